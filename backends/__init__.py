@@ -1,0 +1,1 @@
+"""The runner side: the protocol loop and the built-in backends."""

@@ -1,0 +1,36 @@
+"""What a Python backend is."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ..graph.case import Case
+from ..graph.ops import Constant, Node
+from ..graph.tensor import Array
+
+
+class Unsupported(Exception):
+    """Raise this for a case that the backend does not claim. Any other exception is a finding."""
+
+
+class Backend:
+    """Subclass it, and implement `run_node`, or `run` to take the whole graph at once."""
+
+    name: str = ""  # the class's name, if empty
+    version: str = "0"
+    ops: ClassVar[Sequence[str] | None] = None  # None claims them all
+    dtypes: ClassVar[Sequence[str] | None] = None
+    allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results
+
+    def run(self, case: Case) -> Sequence[Array]:
+        """The graph's outputs, in order. `case.values` are laid out as the `memory` hint asks."""
+        values = dict(case.values)
+        for node in case.graph.nodes:
+            if isinstance(node, Constant):
+                values[node.name] = node.value.array
+            else:
+                values[node.name] = self.run_node(node, [values[name] for name in node.inputs], case)
+        return [values[name] for name in case.graph.outputs]
+
+    def run_node(self, node: Node, operands: list[Array], case: Case) -> Array:
+        """One node's result. `case.graph.types` has the shape, dtype and quant of every value."""
+        raise NotImplementedError(f"{type(self).__name__} must implement run_node or run")

@@ -1,0 +1,1 @@
+"""The driver: it runs cases on backends, judges them, shrinks what diverged and reports it."""
