@@ -1,0 +1,1 @@
+"""Faulty backends and passes, for measuring what graphparity finds."""
