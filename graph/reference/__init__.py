@@ -1,0 +1,11 @@
+"""The reference: it evaluates a graph in float64 and gives each element its range of accepted results.
+
+It shares no arithmetic and no window geometry with any backend, since it is the second opinion.
+"""
+
+from .evaluation import evaluate
+from .pooling import Indices
+from .ranges import Range
+from .traits import STRICT, TRAITS, Traits
+
+__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "evaluate"]

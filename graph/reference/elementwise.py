@@ -1,0 +1,50 @@
+"""The accepted results of elementwise ops, on real values."""
+
+import numpy as np
+
+from ..ops import Clamp
+from ..tensor import DType
+from . import intervals
+from .precision import stored, within_few_ulp
+from .ranges import Range, union, widen
+from .traits import Traits
+
+_ROUNDED_ONCE = {"add": intervals.add, "sub": intervals.subtract, "mul": intervals.multiply}
+_APPROXIMATE = {"div": intervals.divide, "pow": intervals.power}
+_EXTREMES = {
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "logical_or": np.maximum,
+    "logical_and": np.minimum,
+}
+
+
+def binary(op: str, a: Range, b: Range, dtype: DType, traits: Traits) -> Range:
+    if op in _ROUNDED_ONCE:
+        return stored(_ROUNDED_ONCE[op](a, b), dtype, traits)
+    if op in _APPROXIMATE:
+        return stored(within_few_ulp(_APPROXIMATE[op](a, b), dtype), dtype, traits)
+    if op in _EXTREMES:
+        return intervals.extreme(_EXTREMES[op], a, b, "nan_in_minmax" in traits)
+    if op == "squared_difference":
+        return stored(intervals.square(binary("sub", a, b, dtype, traits)), dtype, traits)
+    return _prelu(a, b, dtype, traits)
+
+
+def _prelu(x: Range, alpha: Range, dtype: DType, traits: Traits) -> Range:
+    kept = Range(np.maximum(x.low, 0), x.high)
+    scaled = binary("mul", Range(x.low, np.minimum(x.high, 0), x.nan), alpha, dtype, traits)
+    below = x.low < 0
+    return union(x.high >= 0, kept, below if x.nan is None else below | x.nan, scaled)
+
+
+def select(condition: Range, a: Range, b: Range) -> Range:
+    return union(condition.high == 1, a, condition.low == 0, b)
+
+
+def clamp(node: Clamp, x: Range, traits: Traits) -> Range:
+    least, greatest = (Range.exactly(np.array(bound)) for bound in node.bounds)
+    result = intervals.extreme(np.minimum, intervals.extreme(np.maximum, x, least, False), greatest, False)
+    if "nan_in_minmax" in traits and x.nan is not None:
+        return widen(result, x.nan, *node.bounds)
+    return result

@@ -1,0 +1,96 @@
+"""Carries ranges through a graph."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .. import ops
+from ..case import Case, Graph
+from ..tensor import TensorType
+from . import elementwise, movement, pooling
+from .convolution import conv2d
+from .intervals import compare
+from .precision import flushed, nearest_codes, real_values
+from .ranges import Range
+from .reassociation import Chains
+from .traits import STRICT, Traits
+
+
+def evaluate(
+    case: Case, traits: Traits = STRICT, earlier: tuple[Graph, Mapping[str, Range]] | None = None
+) -> dict[str, Range]:
+    """The range of every input and node.
+
+    `earlier` is another graph on the same inputs with its strict ranges. What the two share is not redone.
+    """
+    graph = case.graph
+    earlier_nodes = {node.name: node for node in earlier[0].nodes} if earlier else {}
+    known = earlier[1] if earlier else {}
+    chains = Chains(traits) if "reassociate" in traits else None
+    with np.errstate(all="ignore"):
+        ranges = {
+            name: known.get(name) or flushed(Range.exactly(case.values[name], True), kind.dtype, traits)
+            for name, kind in graph.inputs.items()
+        }
+        for node in graph.nodes:
+            if earlier_nodes.get(node.name) == node and all(ranges[x] is known[x] for x in node.inputs):
+                ranges[node.name] = known[node.name]
+                continue
+            operands, result = [ranges[name] for name in node.inputs], graph.types[node.name]
+            accepted = _node_range(node, operands, graph.operand_types(node), result, traits)
+            ranges[node.name] = (
+                chains.regrouped(node, operands, accepted, result.dtype) if chains else accepted
+            )
+    return ranges
+
+
+def _node_range(
+    node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
+) -> Range:
+    match node:
+        case ops.Constant():
+            return flushed(Range.exactly(node.value.array, signed=True), result.dtype, traits)
+        case ops.Reshape() | ops.Transpose() | ops.BroadcastTo():
+            return operands[0].map(lambda array: movement.rearrange(node, array))
+        case ops.Pad():
+            return flushed(movement.pad(node, operands[0], result.shape), result.dtype, traits)
+        case ops.WeightsReshape():
+            return movement.weights_reshape(node, *operands)
+        case ops.Select():
+            return elementwise.select(*operands)
+        case ops.MaxPoolIndices():
+            return pooling.indices(node, node.axes(*types), operands[0], traits)
+        case ops.Clamp():
+            return flushed(elementwise.clamp(node, operands[0], traits), result.dtype, traits)
+        case ops.Conv2d():
+            return conv2d(node, node.axes(*types), operands, result.dtype, traits)
+    real = _on_real_values(node, operands, types, traits)
+    return nearest_codes(real, result, traits) if result.quant else real
+
+
+def _on_real_values(node: ops.Node, operands: list[Range], types: list[TensorType], traits: Traits) -> Range:
+    """A quantized op is the float32 op on its operands' real values."""
+    dtype = types[0].dtype
+    if types[0].quant:
+        dtype = "float32"
+        operands = [
+            real_values(codes, kind.quant, _rescales(node, types), traits)
+            for codes, kind in zip(operands, types, strict=True)
+            if kind.quant
+        ]
+    match node:
+        case ops.Quantize() | ops.Dequantize():
+            return operands[0]
+        case ops.Comparison():
+            return compare(node.op, *operands)
+        case ops.Pool():
+            return pooling.pool(node, node.axes(*types), operands[0], dtype, traits)
+    a, b = operands
+    return elementwise.binary(node.op, a, b, dtype, traits)
+
+
+def _rescales(node: ops.Node, types: list[TensorType]) -> bool:
+    """Whether a kernel can work on raw codes and settle the zero point afterwards."""
+    if isinstance(node, ops.Comparison):
+        return types[0].quant != types[1].quant
+    return node.op not in ("div", "pow", "dequantize")

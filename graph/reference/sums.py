@@ -1,0 +1,52 @@
+"""The error of a sum of n terms, whatever their order."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..tensor import Array, DType
+from .intervals import mend_bounds
+from .precision import FLOAT32, FORMATS
+from .ranges import Range, make, widen
+from .traits import Traits
+
+
+class Accumulator(NamedTuple):
+    relative: float  # the error as a share of Σ|term|
+    absolute: float  # what underflow may lose
+    greatest: float
+
+    @classmethod
+    def of(cls, terms: int, dtype: DType, traits: Traits) -> "Accumulator":
+        form = FORMATS[dtype] if "half_accumulate" in traits else FLOAT32
+        smallest = form.normal if "flush_subnormals" in traits else form.subnormal
+        # Three more roundings: a term's own product, the reciprocal of a divisor, and the scaling by it.
+        return cls((terms + 3) * form.epsilon, (terms + 3) * smallest, form.greatest)
+
+    def cannot_overflow(self, magnitude: Array) -> bool:
+        return bool(np.maximum.reduce(magnitude, None) * (1 + self.relative) <= self.greatest)
+
+    def error(self, magnitude: Array, divisor: Array | float = 1) -> Array:
+        """The error of sum / divisor, given Σ|term|. Terms that are all zero sum to exactly zero."""
+        error: Array = magnitude * (self.relative / divisor) + (magnitude > 0) * self.absolute
+        return error
+
+    def total(self, terms: Range, add_up: Callable[[Array], Array], divisor: Array | float = 1) -> Range:
+        """The range of add_up(terms) / divisor."""
+        low = add_up(terms.low) / divisor
+        high = low if terms.is_exact else add_up(terms.high) / divisor
+        nan = None if terms.nan is None else add_up(terms.nan.astype(np.float64)) > 0
+        magnitude = add_up(terms.magnitude)
+        if self.cannot_overflow(magnitude):
+            error = self.error(magnitude, divisor)
+            return make(low - error, high + error, nan)
+
+        error = self.error(add_up(np.minimum(terms.magnitude, self.greatest)), divisor)
+        # Some order adds all the terms of one sign first.
+        rises = add_up(np.maximum(terms.high, 0)) * (1 + self.relative) > self.greatest
+        falls = add_up(np.minimum(terms.low, 0)) * (1 + self.relative) < -self.greatest
+        low, high = mend_bounds(low, high)
+        result = make(low - error, high + error, nan, rises & falls)
+        result = widen(result, rises & (high > -np.inf), np.inf, np.inf)
+        return widen(result, falls & (low < np.inf), -np.inf, -np.inf)
