@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphparity.backends.base import Backend
-from graphparity.graph.case import Case
+from graphparity.graph.case import Case, Memory
 from graphparity.graph.ops import Node, WindowAxis
 from graphparity.graph.tensor import FINITE_RANGE, NUMPY_DTYPE, Array, DType, Quant, TensorType
 
@@ -49,6 +50,20 @@ class Step(NamedTuple):
     @property
     def dtype(self) -> DType:
         return self.types[-1].dtype
+
+    def producer(self, op: str, slot: int = 0) -> "Step | None":
+        """The step that computed an operand, if it is that op. It comes without its operands' values."""
+        graph = self.case.graph
+        for node in graph.nodes:
+            if node.name == self.node.inputs[slot] and node.op == op:
+                return Step(node, (), graph.operand_types(node), self.types[slot], self.case)
+        return None
+
+    def memory(self, slot: int = 0) -> Memory:
+        return self.case.hints.memory.get(self.node.inputs[slot], "contiguous")
+
+    def pools(self, *layouts: str) -> bool:
+        return self.node.op == "pool" and self.node.layout in layouts
 
     def with_operands(self, *operands: Array) -> "Step":
         return self._replace(operands=operands)
@@ -114,9 +129,13 @@ class PlainBackend(Backend):
 
     def pad(self, step: Step) -> Array:
         padded = np.full(step.result.shape, step.node.value, step.x.dtype)
-        inside = zip(step.node.padding, step.x.shape, strict=True)
-        padded[tuple(slice(before, before + extent) for (before, _), extent in inside)] = step.x
+        padded[self.interior(step)] = step.x
         return padded
+
+    def interior(self, step: Step) -> tuple[slice, ...]:
+        """Where a pad's operand lies in its result."""
+        axes = zip(step.node.padding, step.types[0].shape, strict=True)
+        return tuple(slice(before, before + extent) for (before, _), extent in axes)
 
     def weights_reshape(self, step: Step) -> Array:
         rows = np.concatenate([operand.reshape(len(operand), -1) for operand in step.operands], axis=1)
@@ -152,16 +171,19 @@ class PlainBackend(Backend):
     def axes(self, step: Step) -> list[WindowAxis]:
         return step.node.axes(*step.types)
 
-    def positions(self, step: Step, axis: WindowAxis) -> Array:
-        """Where each tap of each window falls along one axis, as (windows, size); the data starts at 0."""
-        starts = np.arange(axis.windows) * axis.stride - axis.before
-        return starts[:, None] + np.arange(axis.size) * axis.dilation
+    def positions(self, step: Step) -> list[Array]:
+        """For each axis, where the taps fall, as (windows, size). The data starts at 0."""
+        return [
+            np.add.outer(np.arange(axis.windows) * axis.stride, np.arange(axis.size) * axis.dilation)
+            - axis.before
+            for axis in self.axes(step)
+        ]
 
     def offsets(self, step: Step) -> Array:
         """Each tap's offset into a plane, or PADDING, as (windows, taps)."""
         offsets = np.zeros((1, 1), np.intp)
-        for axis in self.axes(step):
-            outer, inner = offsets[:, None, :, None], self.positions(step, axis)[:, None]
+        for axis, positions in zip(self.axes(step), self.positions(step), strict=True):
+            outer, inner = offsets[:, None, :, None], positions[:, None]
             real = (outer != PADDING) & (inner >= 0) & (inner < axis.extent)
             offsets = np.where(real, outer * axis.extent + inner, PADDING)
             offsets = offsets.reshape(len(outer) * len(inner), -1)
@@ -201,16 +223,15 @@ class PlainBackend(Backend):
         return self.total(step, taps) / divisor
 
     def divisor(self, step: Step) -> Array:
-        counts = np.ones(1, np.intp)
-        for axis in self.axes(step):
-            counts = np.outer(counts, self.counted(step, axis, self.positions(step, axis)).sum(-1)).ravel()
-        return counts
+        return reduce(np.multiply.outer, self.counts(step)).ravel()
 
-    def counted(self, step: Step, axis: WindowAxis, positions: Array) -> Array:
-        """Which positions count towards an average's divisor."""
-        if step.node.exclude_padding:
-            return (positions >= 0) & (positions < axis.extent)
-        return positions < axis.extent + axis.after
+    def counts(self, step: Step) -> list[Array]:
+        """For each axis, how many taps of each window count towards an average."""
+        counts = []
+        for axis, positions in zip(self.axes(step), self.positions(step), strict=True):
+            before, after = (0, 0) if step.node.exclude_padding else (axis.before, axis.after)
+            counts.append(((positions >= -before) & (positions < axis.extent + after)).sum(-1))
+        return counts
 
     def max_pool_indices(self, step: Step) -> Array:
         offsets = self.offsets(step)
