@@ -1,23 +1,46 @@
 """The built-in backends. Importing this module imports no framework."""
 
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+Support = Literal["native", "composed", "unsupported"]
 
 
 class BuiltIn(NamedTuple):
     """Where a built-in backend lives, as `module:name` below this package."""
 
     backend: str  # its Backend class, which only a runner may import
-    source: str  # its module with `support(op, dtype)` and, for a framework, `reproducer(...)`
+    source: (
+        str  # what has its `support(op, dtype)`: a `Source` subclass, which gives reproducers, or a module
+    )
     requires: tuple[str, ...]  # the import names of the packages it needs
     install: str = "pip install ."
 
 
 BUILT_IN = {
     "cpu": BuiltIn("cpu.backend:CpuBackend", "cpu.support", ("numba",)),
+    "torch": BuiltIn("torch.backend:TorchBackend", "torch.lowering:Torch", ("torch",)),
+    "tensorflow": BuiltIn(
+        "tensorflow.backend:TensorFlowBackend", "tensorflow.lowering:TensorFlow", ("tensorflow",)
+    ),
+    "torch-compile": BuiltIn("torch.backend:TorchCompileBackend", "torch.modes:TorchCompile", ("torch",)),
+    "torch-mkldnn": BuiltIn("torch.backend:TorchMkldnnBackend", "torch.modes:TorchMkldnn", ("torch",)),
+    "torch-qnnpack": BuiltIn("torch.backend:TorchQnnpackBackend", "torch.modes:TorchQnnpack", ("torch",)),
+    "tensorflow-graph": BuiltIn(
+        "tensorflow.backend:TensorFlowGraphBackend", "tensorflow.modes:TensorFlowGraph", ("tensorflow",)
+    ),
+    "tensorflow-xla": BuiltIn(
+        "tensorflow.backend:TensorFlowXlaBackend", "tensorflow.modes:TensorFlowXla", ("tensorflow",)
+    ),
 }
 DEFAULT_BACKENDS = ("cpu", "torch", "tensorflow")
 
 
 def resolve(path: str) -> Any:
     return resolve_name(f"{__package__}.{path}")
+
+
+def support(backend: str, op: str, dtype: str) -> Support:
+    """How a built-in backend runs an op on operands of a dtype."""
+    level: Support = resolve(BUILT_IN[backend].source).support(op, dtype)
+    return level

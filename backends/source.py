@@ -1,0 +1,123 @@
+"""Python source that runs a case on a framework. A runner executes it, and a reproducer prints it.
+
+Nothing here imports a framework, and no text of the user's reaches the source as code.
+"""
+
+import builtins
+import keyword
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from ..graph.case import Case
+from ..graph.tensor import NUMPY_DTYPE, Array, DType
+from ..graph.text import short_float
+from .registry import Support
+
+LITERAL_ELEMENTS = 1024  # a larger array is bound to a name instead of being written out
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
+_PYTHON_NAMES = frozenset([*keyword.kwlist, *dir(builtins)])
+_SCRIPT_NAMES = frozenset(
+    {"base64", "os", "sys", "zlib", "np", "inf", "nan", "ok", "actual", "expected", "low", "high"}
+    | {"inside", "choices", "may_be_nan", "only_infinite"}
+)
+
+
+@lru_cache(4096)
+def _short(value: float) -> float:
+    # Close to the greatest float, fewer digits would round past it, which frameworks refuse.
+    return short_float(value) if abs(value) < 1e38 else value
+
+
+def number(value: float) -> str:
+    """A literal that reads back as the same float32 or integer. Scripts import `inf` and `nan`."""
+    return repr(_short(value) if isinstance(value, float) and value else value)
+
+
+def nested_list(array: Array) -> str:
+    def text(item: object) -> str:
+        return f"[{', '.join(map(text, item))}]" if isinstance(item, list) else number(item)  # type: ignore[arg-type]
+
+    return text(array.tolist())
+
+
+def plain_numpy(array: Array) -> Array:
+    """The same values in a dtype that NumPy has of its own."""
+    return array.astype(np.float32) if array.dtype == NUMPY_DTYPE["bfloat16"] else array
+
+
+class Source:
+    """The statements that take a case's inputs to its outputs. A subclass speaks one framework."""
+
+    framework: ClassVar[str]
+    version: ClassVar[str]  # an expression
+    environment: ClassVar[Mapping[str, str]] = {}  # set before the imports
+    imports: ClassVar[tuple[str, ...]]
+    setup: ClassVar[tuple[str, ...]] = ()  # statements run once, after the imports
+    reserved: ClassVar[frozenset[str]]  # the names that the subclass's own statements bind
+
+    def __init__(self, case: Case, literal: bool = False) -> None:
+        """`literal` writes small arrays out. Otherwise they are bound to names, which is much faster."""
+        self.case = case
+        self.graph = case.graph
+        self.literal = literal
+        self.arrays: dict[str, Array] = {}  # what the statements expect to find bound
+        self._taken: set[str] = set()
+        self._suffixes: dict[str, int] = {}
+        # Plain names go first, so that none is lost to another name's stand-in.
+        self.names = {name: name for name in self.graph.types if self._is_plain(name)}
+        self._taken.update(self.names)
+        for name in self.graph.types:
+            if name not in self.names:
+                self.names[name] = self.fresh(re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_"))
+
+    def _is_plain(self, name: str) -> bool:
+        return bool(_PLAIN_NAME.fullmatch(name)) and not (
+            name in self._taken or name in _PYTHON_NAMES or name in _SCRIPT_NAMES or name in self.reserved
+        )
+
+    def fresh(self, wish: str) -> str:
+        """An unused identifier, as close as can be to a wish made of letters, digits and underscores."""
+        name = stem = (wish if wish[:1].isalpha() else f"v{wish}")[:32]
+        while not self._is_plain(name):
+            self._suffixes[stem] = self._suffixes.get(stem, 1) + 1
+            name = f"{stem}{self._suffixes[stem]}"
+        self._taken.add(name)
+        return name
+
+    def data(self, array: Array, wish: str = "data") -> str:
+        """An expression for an array's values: nested lists, or the name of a NumPy array."""
+        array = plain_numpy(array)
+        if self.literal and array.size <= LITERAL_ELEMENTS:
+            return nested_list(array)
+        name = self.fresh(wish)
+        self.arrays[name] = array
+        return name
+
+    @classmethod
+    def support(cls, op: str, dtype: DType) -> Support:
+        """`native` if the framework has a kernel for the op and dtype, if only for some attributes."""
+        raise NotImplementedError
+
+    def statements(self) -> list[str]:
+        """Lines that find each input under `names[input]`, and leave each output under `names[output]`."""
+        raise NotImplementedError
+
+    def input_statements(self, name: str) -> list[str]:
+        """Lines of a reproducer that make an input just as the runner does."""
+        raise NotImplementedError
+
+    def as_numpy(self, name: str) -> str:
+        """An expression for an output as a NumPy array: float32 for bfloat16, and codes if quantized."""
+        raise NotImplementedError
+
+    def has_dtype(self, name: str) -> str:
+        """A condition that an output has its dtype. The result of `as_numpy` is called `actual`."""
+        raise NotImplementedError
+
+    def storage(self, name: str) -> str | None:
+        """An expression for the bytes that hold an input, if the framework could change them."""
+        return None

@@ -1,0 +1,1 @@
+"""TensorFlow: eager, as a graph, and under XLA."""

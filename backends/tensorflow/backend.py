@@ -1,0 +1,59 @@
+"""The TensorFlow runners."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...graph.tensor import Array, TensorType
+from ..source import Source
+from ..source_backend import SourceBackend
+from .lowering import TensorFlow
+from .modes import TensorFlowGraph, TensorFlowXla
+
+
+class TensorFlowRunner(SourceBackend):
+    def __init__(self) -> None:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+        super().__init__()
+        self.tf = self.scope["tf"]
+        self.tf.get_logger().setLevel("ERROR")
+        self.tf.config.threading.set_inter_op_parallelism_threads(1)
+        self.tf.debugging.disable_traceback_filtering()  # it wraps every call
+
+    def to_framework(self, array: Array, kind: TensorType) -> Any:
+        return self.tf.constant(array)
+
+    def to_numpy(self, tensor: Any) -> Array:
+        return np.asarray(tensor.numpy())
+
+
+class TensorFlowBackend(TensorFlowRunner):
+    name = "tensorflow"
+    source: ClassVar[type[Source]] = TensorFlow
+    allow: ClassVar[Sequence[str]] = ("flush_subnormals", "nan_in_max_pool", "half_accumulate")
+
+    def __init__(self) -> None:
+        super().__init__()
+        from tensorflow.python import pywrap_tfe
+        from tensorflow.python.eager import context
+
+        # By default each new set of attributes is first wrapped in a function of one op, which takes ten
+        # times as long as the call. The kernel is the same without.
+        context.ensure_initialized()
+        pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
+
+
+class TensorFlowGraphBackend(TensorFlowRunner):
+    name = "tensorflow-graph"
+    source = TensorFlowGraph
+    literal = True
+    allow = TensorFlowBackend.allow
+
+
+class TensorFlowXlaBackend(TensorFlowRunner):
+    name = "tensorflow-xla"
+    source = TensorFlowXla
+    literal = True
+    allow = TensorFlowBackend.allow

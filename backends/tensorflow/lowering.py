@@ -1,0 +1,159 @@
+"""The ops in TensorFlow's words. A quantized value is a plain tensor of codes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import ClassVar
+
+from ...graph import ops
+from ...graph.ops import Padding
+from ...graph.tensor import FINITE_RANGE, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
+from ..lowering import Value
+from ..registry import Support
+from ..source import number
+from .sliding import QUANTIZED_DTYPE, TensorFlowSliding
+
+MAX_BROADCAST_RANK = 5  # after merging neighbouring axes that broadcast alike
+
+
+def _aligned(shape: Shape, rank: int) -> Shape:
+    return (1,) * (rank - len(shape)) + shape
+
+
+def _broadcasts_natively(result: Shape, *shapes: Shape) -> bool:
+    if len(result) <= MAX_BROADCAST_RANK or 1 in result:
+        return True
+    patterns = zip(*[[n == 1 for n in _aligned(shape, len(result))] for shape in shapes], strict=True)
+    return len(list(groupby(patterns))) <= MAX_BROADCAST_RANK
+
+
+def _uniform_arguments(dtype: DType, quant: Quant | None) -> str:
+    assert quant
+    least, greatest = FINITE_RANGE[dtype]
+    return (
+        f"scales={number(quant.scale)}, zero_points={quant.zero_point}, "
+        f"quantization_min_val={least}, quantization_max_val={greatest}"
+    )
+
+
+class TensorFlow(TensorFlowSliding):
+    framework = "tensorflow"
+    module = "tf"
+    version = "tf.__version__"
+    # Left alone, oneDNN is on or off by the CPU's make, and a finding would not repeat on the next machine.
+    environment: ClassVar[Mapping[str, str]] = {"TF_ENABLE_ONEDNN_OPTS": "0"}
+    imports: ClassVar[tuple[str, ...]] = ("import tensorflow as tf",)
+    setup: ClassVar[tuple[str, ...]] = (
+        'tf.config.set_visible_devices([], "GPU")',
+        "tf.config.threading.set_intra_op_parallelism_threads(1)",
+    )
+    reserved = frozenset({"tf", "model"})
+    functions: ClassVar[Mapping[str, str]] = {
+        **{op: f"tf.{op}" for op in (*ops.Arithmetic.ops, *ops.Comparison.ops, *ops.Logical.ops)},
+        **{"sub": "tf.subtract", "mul": "tf.multiply", "div": "tf.realdiv"},
+        "squared_difference": "tf.math.squared_difference",
+    }
+
+    @classmethod
+    def support(cls, op: str, dtype: DType) -> Support:
+        node_class = ops.OPS[op]
+        if dtype not in node_class.dtypes(op):
+            return "unsupported"
+        converts = op in ("quantize", "dequantize") or (op == "pool" and dtype in QUANTIZED)
+        composed = (
+            op in ("prelu", "weights_reshape")
+            or (op == "quantize" and dtype != "float32")
+            or (op == "max_pool_indices" and not cls.argmax_pool)
+            or (converts and not cls.quantized_kernels)
+            or (dtype in QUANTIZED and issubclass(node_class, ops.Broadcasting) and op != "select")
+        )
+        return "composed" if composed else "native"
+
+    def _integers(self, values: Sequence[object]) -> str:
+        # TensorFlow makes this very tensor of a list, but by a path that takes longer than most kernels.
+        return str(list(values)) if self.literal else f"tf.constant({list(values)}, tf.int32)"
+
+    def constant(self, tensor: Tensor) -> str:
+        return f"tf.constant({self.data(tensor.array)}, tf.{tensor.type.dtype})"
+
+    def cast(self, x: Value, dtype: DType) -> str:
+        return f"tf.cast({x}, tf.{dtype})"
+
+    def reshape(self, x: Value, shape: Shape) -> Value:
+        return x.become(f"tf.reshape({x}, {self._integers(shape)})", shape)
+
+    def transpose(self, x: Value, perm: Sequence[int]) -> Value:
+        return x.become(f"tf.transpose({x}, {self._integers(perm)})", tuple([x.shape[axis] for axis in perm]))
+
+    def broadcast_to(self, x: Value, shape: Shape) -> Value:
+        if _broadcasts_natively(shape, x.shape):
+            return x.become(f"tf.broadcast_to({x}, {self._integers(shape)})", shape)
+        return self._tiled(x, shape)
+
+    def _tiled(self, x: Value, shape: Shape) -> Value:
+        if len(x.shape) < len(shape):
+            x = self.reshape(x, _aligned(x.shape, len(shape)))
+        repeats = [n // own for n, own in zip(shape, x.shape, strict=True)]
+        return x.become(f"tf.tile({x}, {repeats})", shape)
+
+    def pad(self, x: Value, padding: Padding, value: float) -> Value:
+        if not padding:
+            return x.become(f"tf.identity({x})")
+        fill = f", constant_values={number(True if x.dtype == 'bool' else value)}" if value else ""
+        widths = self._integers([list(pair) for pair in padding])
+        return x.become(f"tf.pad({x}, {widths}{fill})", self.padded_shape(x, padding))
+
+    def select(self, condition: Value, a: Value, b: Value) -> str:
+        return f"tf.where({condition}, {a}, {b})"
+
+    def binary(self, op: str, a: Value, b: Value) -> str:
+        shape = self.result.shape
+        if not _broadcasts_natively(shape, a.shape, b.shape):
+            a, b = (x if x.shape == shape else self.named("tiled", self._tiled(x, shape)) for x in (a, b))
+        if op == "prelu":
+            return f"tf.where({a} >= 0, {a}, {b} * {a})"
+        return f"{self.functions[op]}({a}, {b})"
+
+    def clamp(self, node: ops.Clamp, x: Value) -> str:
+        least, greatest = map(number, node.bounds)
+        if node.max is None:
+            return f"tf.maximum({x}, {least})"
+        if node.min is None:
+            return f"tf.minimum({x}, {greatest})"
+        return f"tf.clip_by_value({x}, {least}, {greatest})"
+
+    def quantize(self, x: Value, kind: TensorType) -> str:
+        if not self.quantized_kernels:
+            return self.to_codes(x, kind)
+        arguments = f"{_uniform_arguments(kind.dtype, kind.quant)}, Tout={QUANTIZED_DTYPE[kind.dtype]}"
+        codes = self.let("codes", f"tf.raw_ops.UniformQuantize(input={x}, {arguments})")
+        return f"tf.bitcast({codes}, tf.{kind.dtype})"
+
+    def to_codes(self, x: Value, kind: TensorType) -> str:
+        """Plain arithmetic, so that a fault in the quantize kernel is blamed on `quantize` alone."""
+        assert kind.quant
+        least, greatest = map(float, FINITE_RANGE[kind.dtype])
+        codes = f"tf.round({self.functions['div']}({x}, {number(kind.quant.scale)}))"
+        if kind.quant.zero_point:
+            codes = f"tf.raw_ops.AddV2(x={codes}, y={float(kind.quant.zero_point)})"
+        saturated = f"tf.minimum(tf.maximum({self.let('codes', codes)}, {least}), {greatest})"
+        return f"tf.cast({saturated}, tf.{kind.dtype})"
+
+    def dequantize(self, x: Value) -> str:
+        assert x.quant
+        if self.quantized_kernels:
+            codes = f"tf.bitcast({x}, {QUANTIZED_DTYPE[x.dtype]})"
+            arguments = f"{_uniform_arguments(x.dtype, x.quant)}, Tout=tf.float32"
+            return f"tf.raw_ops.UniformDequantize(input={codes}, {arguments})"
+        shift = f" - {float(x.quant.zero_point)}" if x.quant.zero_point else ""
+        return f"tf.multiply({self.cast(x, 'float32')}{shift}, {number(x.quant.scale)})"
+
+    def input_statements(self, name: str) -> list[str]:
+        tensor = Tensor(self.case.values[name], self.graph.types[name].quant)
+        return [f"{self.names[name]} = {self.constant(tensor)}"]
+
+    def as_numpy(self, name: str) -> str:
+        widened = ", np.float32" if self.graph.types[name].dtype == "bfloat16" else ""
+        return f"np.asarray({self.names[name]}.numpy(){widened})"
+
+    def has_dtype(self, name: str) -> str:
+        return f"{self.names[name]}.dtype == tf.{self.graph.types[name].dtype}"

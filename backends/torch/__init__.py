@@ -1,0 +1,1 @@
+"""PyTorch: eager, compiled, on oneDNN tensors, and on the QNNPACK engine."""

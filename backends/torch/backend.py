@@ -1,0 +1,78 @@
+"""The PyTorch runners."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...graph.case import Case
+from ...graph.tensor import NUMPY_DTYPE, Array, TensorType
+from ..source import Source
+from ..source_backend import SourceBackend
+from .lowering import QUANTIZED_DTYPE, Torch
+from .modes import TorchCompile, TorchMkldnn, TorchQnnpack
+
+
+class TorchBackend(SourceBackend):
+    name = "torch"
+    source: ClassVar[type[Source]] = Torch
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.torch = self.scope["torch"]
+
+    def to_framework(self, array: Array, kind: TensorType) -> Any:
+        """A tensor on the array's own memory, so that strides are real and a stray write shows."""
+        if kind.quant is None:
+            return self._plain(array, kind)
+        codes, dtype = self._plain(array, kind), getattr(self.torch, QUANTIZED_DTYPE[kind.dtype])
+        empty = self.torch._empty_affine_quantized(
+            (0,), scale=kind.quant.scale, zero_point=kind.quant.zero_point, dtype=dtype
+        )
+        return empty.set_(codes.untyped_storage(), 0, codes.shape, codes.stride())
+
+    def _plain(self, array: Array, kind: TensorType) -> Any:
+        if kind.dtype == "bfloat16":
+            return self.torch.from_numpy(array.view(np.int16)).view(self.torch.bfloat16)
+        return self.torch.from_numpy(array)
+
+    def to_numpy(self, tensor: Any) -> Array:
+        array: Array
+        if tensor.dtype == self.torch.bfloat16:
+            array = tensor.view(self.torch.int16).numpy().view(NUMPY_DTYPE["bfloat16"])
+        else:
+            array = (tensor.int_repr() if tensor.is_quantized else tensor).numpy()
+        return array
+
+
+class TorchMkldnnBackend(TorchBackend):
+    name = "torch-mkldnn"
+    source = TorchMkldnn
+
+
+class TorchQnnpackBackend(TorchBackend):
+    name = "torch-qnnpack"
+    source = TorchQnnpack
+
+
+class TorchCompileBackend(TorchBackend):
+    name = "torch-compile"
+    source = TorchCompile
+    literal = True
+
+    def __init__(self) -> None:
+        os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+        super().__init__()
+        from torch._inductor.utils import fresh_cache
+
+        self.fresh_cache = fresh_cache
+
+    def to_framework(self, array: Array, kind: TensorType) -> Any:
+        return self._plain(array, kind)
+
+    def run(self, case: Case) -> Sequence[Array]:
+        # No case meets what an earlier one left: no guard, no recompile count, and no file on disk.
+        self.torch.compiler.reset()
+        with self.fresh_cache():
+            return super().run(case)

@@ -1,0 +1,166 @@
+"""The ops in PyTorch's words. A quantized value is one of its quantized tensors."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from ...graph import ops
+from ...graph.ops import Padding
+from ...graph.tensor import FLOATS, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
+from ..lowering import Value
+from ..registry import Support
+from ..source import number
+from ..storage import POISON, allocate
+from .sliding import TorchSliding
+
+QUANTIZED_DTYPE = {"uint8": "quint8", "int8": "qint8"}
+_MEMORY_FORMAT = {4: "torch.channels_last", 5: "torch.channels_last_3d"}
+
+
+def quant_arguments(quant: Quant | None) -> str:
+    assert quant
+    return f"{number(quant.scale)}, {quant.zero_point}"
+
+
+def _is_per_channel(x: Value, alpha: Value) -> bool:
+    """Whether alpha is what PReLU takes: one slope, or one for each index of axis 1."""
+    gap = len(x.shape) - len(alpha.shape)
+    if gap < 0:
+        return False
+    slopes = math.prod(alpha.shape)
+    return slopes == 1 or (len(x.shape) > 1 and slopes == x.shape[1] == ((1,) * gap + alpha.shape)[1])
+
+
+class Torch(TorchSliding):
+    framework = module = "torch"
+    version = "torch.__version__"
+    imports: ClassVar[tuple[str, ...]] = ("import torch", "import torch.nn.functional as F")
+    setup: ClassVar[tuple[str, ...]] = ("torch.set_num_threads(1)",)
+    reserved = frozenset({"torch", "F", "model"})
+    functions: ClassVar[Mapping[str, str]] = {
+        **{op: f"torch.{op}" for op in (*ops.Arithmetic.ops, *ops.Logical.ops)},
+        **{op: f"torch.{name}" for op, name in [("equal", "eq"), ("not_equal", "ne"), ("less", "lt")]},
+        **{"less_equal": "torch.le", "greater": "torch.gt", "greater_equal": "torch.ge"},
+    }
+
+    @classmethod
+    def support(cls, op: str, dtype: DType) -> Support:
+        if dtype not in ops.OPS[op].dtypes(op):
+            return "unsupported"
+        composed = (
+            op in ("squared_difference", "weights_reshape")
+            or (op == "prelu" and dtype == "int32")
+            or (op == "quantize" and dtype != "float32")
+            or (dtype in QUANTIZED and not cls._has_quantized_kernel(op))
+        )
+        return "composed" if composed else "native"
+
+    @classmethod
+    def _has_quantized_kernel(cls, op: str) -> bool:
+        return op not in ("sub", "div", "maximum", "minimum", "pow", "select", "max_pool_indices")
+
+    def from_codes(self, codes: str, quant: Quant | None) -> str:
+        return (
+            f"torch._make_per_tensor_quantized_tensor({codes}, {quant_arguments(quant)})" if quant else codes
+        )
+
+    def codes(self, x: Value) -> Value:
+        return Value(f"{x}.int_repr()", x.dtype, x.shape) if x.quant else x
+
+    def constant(self, tensor: Tensor) -> str:
+        plain = f"torch.tensor({self.data(tensor.array)}, dtype=torch.{tensor.type.dtype})"
+        return self.from_codes(plain, tensor.type.quant)
+
+    def cast(self, x: Value, dtype: DType) -> str:
+        return f"{x}.to(torch.{dtype})"
+
+    def reshape(self, x: Value, shape: Shape) -> Value:
+        return x.become(f"{x}.reshape({_extents(shape)})", shape)
+
+    def transpose(self, x: Value, perm: Sequence[int]) -> Value:
+        return x.become(f"{x}.permute({_extents(perm)})", tuple([x.shape[axis] for axis in perm]))
+
+    def broadcast_to(self, x: Value, shape: Shape) -> Value:
+        return x.become(f"{x}.expand({_extents(shape)})", shape)
+
+    def pad(self, x: Value, padding: Padding, value: float) -> Value:
+        widths = [width for pair in reversed(padding) for width in pair]
+        while len(widths) > 2 and widths[-2:] == [0, 0]:
+            del widths[-2:]
+        fill = self.pad_value(x, value)
+        option = f", value={number(fill)}" if fill else ""
+        return x.become(f"F.pad({x}, {tuple(widths)}{option})", self.padded_shape(x, padding))
+
+    def pad_value(self, x: Value, value: float) -> float:
+        return (value - x.quant.zero_point) * x.quant.scale if x.quant else value
+
+    def select(self, condition: Value, a: Value, b: Value) -> str:
+        return self.from_codes(f"torch.where({condition}, {self.codes(a)}, {self.codes(b)})", a.quant)
+
+    def elementwise(self, op: str, a: Value, b: Value) -> Value | str:
+        if not a.quant or not self._has_quantized_kernel(op):
+            return super().elementwise(op, a, b)
+        if op in ops.Comparison.ops:
+            return self.binary(op, a, b)
+        if op in ("add", "mul"):
+            if a.shape != self.result.shape:  # these kernels give their result the first operand's shape
+                a = self.broadcast_to(a, self.result.shape)
+        elif op == "prelu" and _is_per_channel(a, b):
+            b = self.reshape(b, (math.prod(b.shape),))
+        else:
+            return super().elementwise(op, a, b)
+        return f"torch.ops.quantized.{op}({a}, {b}, {quant_arguments(self.result.quant)})"
+
+    def binary(self, op: str, a: Value, b: Value) -> str:
+        if op == "squared_difference":
+            return f"torch.square({a} - {b})"
+        if op != "prelu":
+            return self.kernel(self.functions[op], [a, b], {})
+        if a.dtype in FLOATS and _is_per_channel(a, b):
+            slopes = b if len(b.shape) == 1 else self.reshape(b, (math.prod(b.shape),))
+            return self.kernel("F.prelu", [a, slopes], {})
+        return f"torch.where({a} >= 0, {a}, {b} * {a})"
+
+    def clamp(self, node: ops.Clamp, x: Value) -> str:
+        bounds = [f"{side}={number(bound)}" for side, bound in node.attributes().items() if bound is not None]
+        return f"torch.clamp({x}, {', '.join(bounds) or 'min=-inf'})"
+
+    def quantize(self, x: Value, kind: TensorType) -> str:
+        return f"torch.quantize_per_tensor({x}, {quant_arguments(kind.quant)}, torch.{QUANTIZED_DTYPE[kind.dtype]})"
+
+    def dequantize(self, x: Value) -> str:
+        return f"{x}.dequantize()"
+
+    def input_statements(self, name: str) -> list[str]:
+        kind, variable = self.graph.types[name], self.names[name]
+        values = self.constant(Tensor(self.case.values[name], kind.quant))
+        memory = self.case.hints.memory.get(name, "contiguous")
+        buffer, view = allocate(kind.shape, kind.dtype, memory)
+        if view is buffer:
+            return [f"{variable} = {values}"]
+        if memory == "channels_last" and kind.rank in _MEMORY_FORMAT and not kind.quant:
+            return [f"{variable} = {values}.clone(memory_format={_MEMORY_FORMAT[kind.rank]})"]
+        filled = f"torch.full([{buffer.size}], {POISON[kind.dtype]}, dtype=torch.{kind.dtype})"
+        strides = tuple([stride // view.itemsize for stride in view.strides])
+        offset = (view.ctypes.data - buffer.ctypes.data) // view.itemsize
+        return [
+            f"{variable} = {self.from_codes(filled, kind.quant)}.as_strided({kind.shape}, {strides}, {offset})",
+            f"{variable}.copy_({values})",
+        ]
+
+    def as_numpy(self, name: str) -> str:
+        kind = self.graph.types[name]
+        codes = self.codes(Value(self.names[name], kind.dtype, kind.shape, kind.quant))
+        return f"{codes}{'.float()' if kind.dtype == 'bfloat16' else ''}.numpy()"
+
+    def has_dtype(self, name: str) -> str:
+        if self.graph.types[name].dtype == "bfloat16":
+            return f"{self.names[name]}.dtype == torch.bfloat16"
+        return "actual.dtype == expected.dtype"
+
+    def storage(self, name: str) -> str:
+        return f"{self.names[name]}.untyped_storage().tolist()"
+
+
+def _extents(values: Sequence[int]) -> str:
+    return ", ".join(map(str, values)) or "()"

@@ -1,0 +1,69 @@
+"""PyTorch's other ways to run the same ops."""
+
+from ...graph import ops
+from ...graph.ops import WindowAxis
+from ...graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, TensorType
+from ..lowering import Value
+from .lowering import Torch, quant_arguments
+
+
+class TorchQnnpack(Torch):
+    setup = (*Torch.setup, 'torch.backends.quantized.engine = "qnnpack"')
+
+
+class TorchMkldnn(Torch):
+    """A float32 kernel gets oneDNN tensors wherever it takes them."""
+
+    def pools_in_1d(self, x: Value) -> bool:
+        return x.dtype != "float32" and super().pools_in_1d(x)
+
+    def kernel(self, function: str, tensors: list[Value], options: dict[str, object]) -> str:
+        x = tensors[0]
+        if function in ("torch.add", "torch.mul"):
+            taken = x.shape == tensors[1].shape
+        elif "_pool" in function:
+            taken = not options.keys() & {"dilation", "divisor_override", "return_indices"}
+        else:
+            taken = function == "F.conv2d" or (function == "F.prelu" and len(x.shape) > 1)
+        if not taken or x.dtype != "float32" or not x.shape:
+            return super().kernel(function, tensors, options)
+        opaque = [tensor.become(f"{tensor}.to_mkldnn()") for tensor in tensors]
+        return f"{super().kernel(function, opaque, options)}.to_dense()"
+
+
+class TorchCompile(Torch):
+    """The compiler takes no quantized tensors: codes are integers, converted by the ops made for it."""
+
+    imports = (*Torch.imports, "import torch.ao.quantization.fx._decomposed")
+    decorator = "@torch.compile(fullgraph=True, dynamic=False)"
+
+    @classmethod
+    def _has_quantized_kernel(cls, op: str) -> bool:
+        return not issubclass(ops.OPS[op], ops.Broadcasting | ops.Pool) or op == "select"
+
+    def from_codes(self, codes: str, quant: Quant | None) -> str:
+        return codes
+
+    def codes(self, x: Value) -> Value:
+        return x
+
+    def pad_value(self, x: Value, value: float) -> float:
+        return value
+
+    def pools_in_1d(self, x: Value) -> bool:
+        return x.dtype in FLOATS
+
+    def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
+        return not x.quant and super().can_average(node, axes, x)
+
+    def quantize(self, x: Value, kind: TensorType) -> str:
+        return _decomposed("quantize", x, kind.dtype, kind.quant)
+
+    def dequantize(self, x: Value) -> str:
+        return _decomposed("dequantize", x, x.dtype, x.quant)
+
+
+def _decomposed(op: str, x: Value, dtype: DType, quant: Quant | None) -> str:
+    least, greatest = FINITE_RANGE[dtype]
+    arguments = f"{x}, {quant_arguments(quant)}, {least}, {greatest}, torch.{dtype}"
+    return f"torch.ops.quantized_decomposed.{op}_per_tensor({arguments})"

@@ -1,0 +1,128 @@
+"""Pooling and convolution in PyTorch, whose kernels take channels first and pad both sides alike."""
+
+import math
+
+from ...graph import ops
+from ...graph.ops import WindowAxis
+from ...graph.tensor import FLOATS, Quant, Tensor
+from ..lowering import Lowering, Value, channels_first, divisors, reach
+
+
+def _pads_natively(node: ops.Pooling, axes: list[WindowAxis]) -> bool:
+    if len(axes) == 3 and getattr(node, "kind", "max") != "max" and any(a.extent < a.size for a in axes):
+        return False  # avg_pool3d wants the window to fit without its padding
+    return all(axis.before == axis.after <= axis.size // 2 for axis in axes)
+
+
+def _divides_natively(node: ops.Pool, axes: list[WindowAxis]) -> bool:
+    return not node.exclude_padding or _pads_natively(node, axes)
+
+
+class TorchSliding(Lowering):
+    def codes(self, x: Value) -> Value:
+        """A quantized value as plain integers."""
+        raise NotImplementedError
+
+    def from_codes(self, codes: str, quant: Quant | None) -> str:
+        raise NotImplementedError
+
+    def kernel(self, function: str, tensors: list[Value], options: dict[str, object]) -> str:
+        """A call of a compute kernel, which a mode may send elsewhere."""
+        arguments = [*map(str, tensors), *(f"{name}={value}" for name, value in options.items())]
+        return f"{function}({', '.join(arguments)})"
+
+    def pools_in_1d(self, x: Value) -> bool:
+        return x.dtype != "int32"
+
+    def _padded(
+        self, node: ops.Pooling, axes: list[WindowAxis], x: Value, fill: float
+    ) -> tuple[Value, list[WindowAxis]]:
+        """A channels-first value with any padding that the kernel cannot add, and the axes left to it."""
+        if _pads_natively(node, axes):
+            return x, axes
+        # Padding that no window reaches is left out, or rounding up could start a window in it.
+        padding = [(axis.before, min(axis.after, reach(axis))) for axis in axes]
+        padded = self.pad(self.codes(x), ((0, 0), (0, 0), *padding), fill)
+        x = x.become(self.let("padded", self.from_codes(padded.code, x.quant)), padded.shape)
+        return x, [a._replace(extent=n, before=0, after=0) for a, n in zip(axes, x.shape[2:], strict=True)]
+
+    def _slide(self, kind: str, x: Value, axes: list[WindowAxis], **more: object) -> Value:
+        shape = (*x.shape[:2], *[axis.windows for axis in axes])
+        if len(axes) == 1 and ("divisor_override" in more or not self.pools_in_1d(x)):
+            image = x.become(f"{x}.unsqueeze(2)", (*x.shape[:2], 1, x.shape[2]))
+            return x.become(f"{self._slide(kind, image, [WindowAxis(1), *axes], **more)}.squeeze(2)", shape)
+        _, size, stride, padding, _, dilation, ceil = zip(*axes, strict=True)
+        options: dict[str, object] = {"kernel_size": size, "stride": stride}
+        if any(padding):
+            options["padding"] = padding
+        if max(dilation) > 1:
+            options["dilation"] = dilation
+        if any(ceil):
+            options["ceil_mode"] = True
+        call = self.kernel(f"F.{kind}_pool{len(axes)}d", [x], options | more)
+        return x.become(f"{call}[1]" if "return_indices" in more else call, shape)
+
+    def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        layout = channels_first(node.layout)
+        x, axes = self._padded(node, axes, self.relabel(x, node.layout, layout), x.lowest)
+        return self.relabel(self._slide("max", x, axes), layout, node.layout)
+
+    def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
+        return _divides_natively(node, axes) and (len(axes) < 3 or x.dtype not in FLOATS)
+
+    def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        layout = channels_first(node.layout)
+        x, left = self._padded(node, axes, self.relabel(x, node.layout, layout), x.zero)
+        if _divides_natively(node, axes):
+            mean = self._slide("avg", x, left, **{"count_include_pad": False} if node.exclude_padding else {})
+        else:
+            sums = self.named("sums", self._slide("avg", x, left, divisor_override=1))
+            counts = self.let("counts", self.constant(Tensor(divisors(node, axes))))
+            mean = sums.become(f"torch.div({sums}, {counts})")
+        return self.relabel(mean, layout, node.layout)
+
+    def indices(self, node: ops.MaxPoolIndices, axes: list[WindowAxis], x: Value) -> str:
+        layout = channels_first(node.layout)
+        image = self.relabel(self.codes(x), node.layout, layout)
+        channels, plane = image.shape[1], math.prod(image.shape[2:])
+        padded, left = self._padded(node, axes, image, image.lowest)
+        found = self._slide("max", padded, left, return_indices=True)
+        if padded is not image:
+            # Padding can only win a tie with every real cell of the window, and then any of those is right.
+            shape = (1, 1, *image.shape[2:])
+            cells, _ = self._padded(
+                node, axes, Value(f"torch.arange({plane}).reshape{shape}", "int32", shape), -1
+            )
+            cell = self.let("cell", f"torch.take({cells}, {found})")
+            found = found.become(f"torch.where({cell} < 0, {self._slide('max', cells, left)}, {cell})")
+        if channels > 1:  # the kernel counts within a plane
+            channel = f"torch.arange({channels}).reshape{(channels, *[1] * len(axes))}"
+            found = self.named("in_plane", found)
+            flat = (
+                f"{found} * {channels} + {channel}"
+                if node.channels_last
+                else f"{channel} * {plane} + {found}"
+            )
+            found = found.become(f"({flat})")
+        return f"{self.relabel(found, layout, node.layout)}.int()"
+
+    def conv2d(
+        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
+    ) -> Value:
+        x, weights = (self.relabel(operand, node.layout, "NCHW") for operand in (x, weights))
+        symmetric = all(before == after for before, after in node.padding)
+        same = node.stride == (1, 1) and all((a.before, a.after) == a.same_padding for a in axes)
+        options: dict[str, object] = {} if node.stride == (1, 1) else {"stride": node.stride}
+        if same and (not symmetric or self.prefers_same(x, "NCHW")):
+            options["padding"] = '"same"'
+        elif not symmetric:
+            x = self.named("padded", self.pad(x, ((0, 0), (0, 0), *node.padding), 0))
+        elif any(axis.before for axis in axes):
+            options["padding"] = tuple([axis.before for axis in axes])
+        if node.dilation != (1, 1):
+            options["dilation"] = node.dilation
+        if node.groups > 1:
+            options["groups"] = node.groups
+        call = self.kernel("F.conv2d", [x, weights] if bias is None else [x, weights, bias], options)
+        shape = (x.shape[0], weights.shape[0], *[axis.windows for axis in axes])
+        return self.relabel(x.become(call, shape), "NCHW", node.layout)
