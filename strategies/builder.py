@@ -1,0 +1,137 @@
+"""A graph under construction, and the places where a new node finds its operands."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..graph.case import Case, Graph, Hints
+from ..graph.errors import InvalidCase
+from ..graph.ops import OPS, MaxPoolIndices, Node
+from ..graph.ops.elementwise import broadcast_shape
+from ..graph.tensor import QUANTIZED, Array, DType, Quant, Shape, Tensor, TensorType
+from . import data, extents
+from .choices import Choices
+from .space import Space
+
+LOOK_BACK = 12  # operands come from the latest values, which keeps generation linear in the nodes
+
+
+@dataclass(slots=True)
+class Theme:
+    """What one case leans toward. Rare combinations come from leaning hard, not from a uniform mix."""
+
+    budget: int  # elements in a new tensor
+    profile: str | None = None  # of most values
+    constants: float = 0.25  # how often a second operand is a constant
+    sharing: float = 0.25  # how often it is a value that the graph already has
+    exposure: float = 0.2  # how often a value that is read is an output too
+
+
+class Builder:
+    def __init__(
+        self, choices: Choices, space: Space, table: Mapping[str, tuple[DType, ...]], theme: Theme, nodes: int
+    ) -> None:
+        self.choices, self.space, self.table, self.theme = choices, space, table, theme
+        self.room = nodes
+        self.cap = min(space.tensor_cap, 4 * theme.budget)  # elements in a result
+        self.types: dict[str, TensorType] = {}
+        self.nodes: dict[str, Node] = {}
+        self.readers: dict[str, list[Node]] = {}
+        self._values: dict[str, Array] = {}
+        self._usable: list[str] = []
+
+    def add(self, op: str, *inputs: str, **attributes: Any) -> str:
+        name = f"n{len(self.nodes)}"
+        node = OPS[op](name=name, op=op, inputs=inputs, **attributes)
+        self.nodes[name], self.types[name] = node.resolve(*[self.types[operand] for operand in inputs])
+        for operand in inputs:
+            self.readers.setdefault(operand, []).append(node)
+        if not isinstance(node, MaxPoolIndices):
+            self._usable.append(name)
+        self.room -= 1
+        return name
+
+    def fresh(self, kind: TensorType, profile: str, constant: bool = False) -> str:
+        """A new input, or a constant if one is wanted and the node that will read it still has room."""
+        array = data.values(self.choices, kind, profile)
+        if constant and self.room > 1 and "constant" in self.table:
+            return self.add("constant", value=Tensor(array, kind.quant))
+        name = f"x{len(self._values)}"
+        self._values[name], self.types[name] = array, kind
+        self._usable.append(name)
+        return name
+
+    def new_type(self, dtype: DType, shape: Shape, like: Quant | None = None) -> TensorType:
+        if dtype not in QUANTIZED:
+            return TensorType(dtype, shape)
+        if like and not self.choices.chance(0.65):
+            return TensorType(dtype, shape, like)
+        return TensorType(dtype, shape, data.quant(self.choices, dtype, like.scale if like else None))
+
+    def profile(self, op: str, dtype: DType) -> str:
+        profile = self.theme.profile
+        if profile is None or self.choices.chance(0.25):
+            profile = self.choices.pick(data.PROFILES)
+        # An int32 that overflows may be anything, so it would check nothing.
+        multiplies = op in ("mul", "squared_difference", "prelu")
+        return (
+            "large" if multiplies and dtype == "int32" and profile in data.OVERFLOWING_INTEGERS else profile
+        )
+
+    def recent(self, suits: Callable[[TensorType], bool]) -> str | None:
+        """A value that suits, counted back from the newest so that it survives the removal of older nodes."""
+        distance = self.choices.pick((0, 0, 0, 0, 1, 1, 2, 3, 5))
+        found = [name for name in self._usable[: -LOOK_BACK - 1 : -1] if suits(self.types[name])]
+        return found[distance % len(found)] if found else None
+
+    def companion(self, op: str, dtype: DType, shape: Shape, like: Quant | None = None) -> str:
+        """A further operand that broadcasts with `shape`. For `select`, `like` is binding."""
+        choices = self.choices
+
+        def suits(kind: TensorType) -> bool:
+            if kind.dtype != dtype or (op == "select" and kind.quant != like):
+                return False
+            try:
+                return kind.with_shape(broadcast_shape(kind.shape, shape)).size <= self.cap
+            except InvalidCase:
+                return False
+
+        if choices.chance(self.theme.sharing) and (shared := self.recent(suits)):
+            return shared
+        constant, profile = choices.chance(self.theme.constants), self.profile(op, dtype)
+        if constant and choices.chance(0.6):
+            profile, shape = "scalar", choices.pick(((), (), (1,), (1,) * min(6, len(shape) + 1), shape))
+        else:
+            shape = extents.partner(choices, shape, self.theme.budget)
+        if op == "pow" and profile != "scalar" and not choices.chance(0.25):
+            profile = choices.pick(("ties", "unit", "positive"))
+        kind = TensorType(dtype, shape, like) if op == "select" else self.new_type(dtype, shape, like)
+        return self.fresh(kind, profile, constant)
+
+    def parameter(self, op: str, kind: TensorType) -> str:
+        """Weights or a bias: a value of exactly this shape."""
+        if self.choices.chance(self.theme.sharing) and (shared := self.recent(lambda other: other == kind)):
+            return shared
+        return self.fresh(kind, self.profile(op, kind.dtype), self.choices.chance(self.theme.constants))
+
+    def finish(self) -> Case:
+        choices, exposure = self.choices, self.theme.exposure
+        outputs = [name for name in self.nodes if name not in self.readers or choices.chance(exposure)]
+        outputs += [name for name in self._values if choices.chance(exposure / 4)]
+        if choices.chance(0.02):
+            outputs.append(choices.pick(outputs))
+        if choices.chance(0.2):
+            outputs.reverse()
+        graph = Graph({name: self.types[name] for name in self._values}, self.nodes.values(), outputs)
+        return Case(graph, self._values, draw_hints(choices, list(self._values)))
+
+
+def draw_hints(choices: Choices, inputs: list[str]) -> Hints:
+    storages = ("channels_last", "strided", "padded", "padded")
+    laid_out = choices.chance(0.35)
+    return Hints(
+        optimize=not choices.chance(0.25),
+        mixed_layout=choices.chance(0.25),
+        window_parts=choices.pick((2, 3, 4, 5, 7, 8, 16)) if choices.chance(0.3) else 1,
+        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.75)},  # type: ignore[misc]
+    )

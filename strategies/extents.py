@@ -1,0 +1,105 @@
+"""Shapes. Kernel faults sit at extents of 1 and around the widths of vectors and tiles."""
+
+import math
+from bisect import bisect_right
+
+from ..graph.limits import MAX_RANK
+from ..graph.tensor import Shape
+from .choices import Choices
+
+BOUNDARIES = sorted(
+    {2**power + step for power in range(3, 17) for step in (-1, 0, 1)} | {6, 12, 18, 24, 34, 40, 48, 96}
+)
+RANKS = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 5, 6)
+LARGE = 1024  # a budget past this is there to be used up
+
+
+def extent(choices: Choices, cap: int) -> int:
+    style = choices.integer(0, 9)
+    if style < 7 or cap < BOUNDARIES[0]:
+        return min(cap, choices.pick((1, 1, 2, 2, 2, 3, 3, 4, 5)))
+    if style < 9:
+        return BOUNDARIES[choices.integer(0, bisect_right(BOUNDARIES, min(cap, 257)) - 1)]
+    return choices.log_uniform(BOUNDARIES[0], cap)
+
+
+def shape(choices: Choices, least: Shape, budget: int) -> Shape:
+    """A shape of at most `budget` elements that is nowhere smaller than `least`, if the budget allows."""
+    extents = list(least) if math.prod(least) <= budget else [1] * len(least)
+    if not extents:
+        return ()
+    # The axis served first has the most room. Most often that is the innermost, which vector loops run along.
+    first = choices.integer(0, len(extents) - 1) if choices.chance(0.5) else 0
+    order = [-1 - (first + step) % len(extents) for step in range(len(extents))]
+    for axis in order:
+        cap = budget // (math.prod(extents) // extents[axis])
+        extents[axis] = min(cap, extents[axis] - 1 + extent(choices, cap))
+    if budget > LARGE:
+        _fill(choices, extents, budget)
+    return tuple(extents)
+
+
+def _fill(choices: Choices, extents: list[int], budget: int) -> None:
+    """Grow one axis or several until most of the budget is used."""
+    axes = choices.permutation(len(extents))[: choices.integer(1, len(extents))]
+    for left, axis in zip(range(len(axes), 0, -1), axes, strict=True):
+        room = int(extents[axis] * (budget / math.prod(extents)) ** (1 / left))
+        boundaries = [n for n in BOUNDARIES if room // 2 < n <= room]
+        if boundaries and choices.chance(0.4):
+            extents[axis] = choices.pick(boundaries)
+        else:
+            extents[axis] = choices.integer(max(extents[axis], room - room // 3), max(extents[axis], room))
+
+
+def reshaped(choices: Choices, source: Shape, ranks: tuple[int, ...] = RANKS) -> Shape:
+    """A shape with the same number of elements."""
+    size, rank = math.prod(source), choices.pick(ranks)
+    if rank == 0 and size == 1:
+        return ()
+    extents = [1] * max(rank, 1)
+    # Moving whole axes gives the flattens and squeezes of real models; moving primes gives all the rest.
+    factors = [n for n in source if n > 1]
+    if choices.chance(0.6):
+        factors = [prime for n in factors for prime in _primes(n)]
+    for factor in factors:
+        extents[choices.integer(0, len(extents) - 1)] *= factor
+    return tuple(extents)
+
+
+def _primes(number: int) -> list[int]:
+    found, factor = [], 2
+    while factor * factor <= number:
+        if number % factor:
+            factor += 1
+        else:
+            found.append(factor)
+            number //= factor
+    return [*found, number]
+
+
+def stretched(choices: Choices, source: Shape, budget: int) -> Shape:
+    """A shape that `source` broadcasts to."""
+    extents = [1] * min(choices.pick((0, 0, 1, 1, 2, 3)), MAX_RANK - len(source)) + list(source)
+    for axis in reversed(range(len(extents))):
+        if extents[axis] == 1 and choices.chance(0.7):
+            extents[axis] = extent(choices, max(1, budget // math.prod(extents)))
+    return tuple(extents)
+
+
+def squeezed(choices: Choices, target: Shape) -> Shape:
+    """A shape that broadcasts to `target`."""
+    dropped = choices.integer(0, len(target)) if choices.chance(0.45) else 0
+    return tuple([1 if choices.chance(0.4) else n for n in target[dropped:]])
+
+
+def partner(choices: Choices, other: Shape, budget: int) -> Shape:
+    """A shape that broadcasts with `other`: the same one, a smaller one, or one that stretches it too."""
+    style = choices.integer(0, 9)
+    if style < 3:
+        return other
+    if style < 6:
+        return squeezed(choices, other)
+    larger = stretched(choices, other, budget)
+    gap = len(larger) - len(other)
+    shared = [index >= gap and other[index - gap] > 1 for index in range(len(larger))]
+    return tuple([1 if keep and choices.chance(0.5) else n for n, keep in zip(larger, shared, strict=True)])

@@ -1,0 +1,148 @@
+"""Whole cases: graphs grown node by node, valid by construction."""
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..graph.case import Case
+from ..graph.ops import LAYOUTS, OPS, Sliding
+from ..graph.ops.pooling import POOL_KINDS
+from ..graph.tensor import DType, TensorType
+from . import data, patterns
+from .builder import Builder, Theme
+from .choices import Choices, SeededChoices
+from .nodes import Request, add_node, ranks_for
+from .patterns import Pattern
+from .space import Space
+
+# Elements in a new tensor, by the share of cases. Large cases cost most, so they are few and have few nodes.
+BUDGETS = (12,) * 14 + (48,) * 26 + (160,) * 28 + (512,) * 19 + (2048,) * 9 + (12_000,) * 3 + (0,)
+_WEIGHTS = {
+    "pool": 10,
+    "conv2d": 3,
+    "reshape": 4,
+    "transpose": 4,
+    "weights_reshape": 3,
+    "max_pool_indices": 2,
+}
+_WEIGHTS |= {"pad": 2, "broadcast_to": 2, "add": 2, "mul": 2, "select": 2}
+_DTYPE_WEIGHTS = {"float32": 2}
+
+
+class Generator:
+    """Makes the cases of a space."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self._table = space.operand_dtypes()
+        self._ops = [op for op in self._table if op != "constant" for _ in range(_WEIGHTS.get(op, 1))]
+        self._ops = self._ops or ["constant"]
+        self._patterns = patterns.available(self._table)
+        self._openings: list[Request | Pattern] = [*self._cells()]
+        self._openings += self._patterns * (len(self._openings) // (3 * len(patterns.PATTERNS)) + 1)
+        self._deck: tuple[tuple[int, int], list[Request | Pattern]] = ((0, -1), [])
+
+    def case(self, seed: int, index: int) -> Case:
+        """Case `index` of a campaign. It depends on nothing but the seed, the index and the space."""
+        choices, space = SeededChoices(f"{seed}/{index}"), self.space
+        theme = Theme(
+            budget=self._budget(choices),
+            profile=choices.pick(data.PROFILES),
+            constants=choices.pick((0, 0.15, 0.3, 0.7)),
+            sharing=choices.pick((0.05, 0.25, 0.6)),
+            exposure=choices.pick((0, 0, 0.15, 0.5)),
+        )
+        most = space.max_nodes if theme.budget <= 2048 else max(space.min_nodes, space.max_nodes // 4)
+        nodes = min(choices.integer(space.min_nodes, most), choices.integer(space.min_nodes, 2 * most))
+        opening = self._opening(seed, index)
+        if isinstance(opening, Pattern):
+            nodes = min(space.max_nodes, max(nodes, len(opening.steps) * (1 + opening.constants)))
+        builder = Builder(choices, space, self._table, theme, nodes)
+        if isinstance(opening, Pattern):
+            self._add_pattern(builder, opening)
+        else:
+            add_node(builder, opening)
+        # Swarm testing: the rest of the graph has only a few ops, so that they meet each other.
+        swarm = [choices.pick(self._ops) for _ in range(choices.pick((1, 2, 3, 5, 12)))]
+        swarm += [node.op for node in builder.nodes.values() if node.inputs and choices.chance(0.3)]
+        while builder.room:
+            self._grow(builder, swarm)
+        return builder.finish()
+
+    def draw(self, choices: Choices) -> Case:
+        """A case for a shrinker that edits the choices: the first answers give one small node."""
+        builder = Builder(
+            choices, self.space, self._table, Theme(self._budget(choices)), self.space.max_nodes
+        )
+
+        def one_more() -> bool:
+            if len(builder.nodes) >= self.space.min_nodes and not choices.chance(0.7):
+                return False
+            self._grow(builder, self._ops)
+            return True
+
+        while builder.room and choices.together(one_more):
+            pass
+        return builder.finish()
+
+    def _budget(self, choices: Choices) -> int:
+        return min(choices.pick(BUDGETS) or self.space.tensor_cap, self.space.tensor_cap)
+
+    def _cells(self) -> list[Request]:
+        """Every op × dtype × layout × kind, repeated so that each op has about its weight."""
+        cells = []
+        for op, dtypes in self._table.items():
+            weighted = [dtype for dtype in dtypes for _ in range(_DTYPE_WEIGHTS.get(dtype, 1))]
+            ranks = ranks_for(op) if issubclass(OPS[op], Sliding) else ()
+            layouts = [layout for rank in ranks for layout in LAYOUTS if len(layout) == rank] or [None]
+            kinds = POOL_KINDS if op == "pool" else [None]
+            product = itertools.product(weighted, layouts, kinds)
+            own = [Request(op, dtype, layout=layout, kind=kind) for dtype, layout, kind in product]
+            cells += own * max(1, round(10 * _WEIGHTS.get(op, 1) / len(own)))
+        return cells
+
+    def _opening(self, seed: int, index: int) -> Request | Pattern:
+        """Openings are dealt from a shuffled deck, so what has not been covered yet always comes next."""
+        deal, position = divmod(index, len(self._openings))
+        if self._deck[0] != (seed, deal):
+            shuffled = random.Random(f"{seed}/deck/{deal}").sample(self._openings, len(self._openings))
+            self._deck = (seed, deal), shuffled
+        return self._deck[1][position]
+
+    def _grow(self, builder: Builder, ops: Sequence[str]) -> None:
+        choices = builder.choices
+        if self._patterns and builder.room > 1 and choices.chance(0.1):
+            self._add_pattern(builder, choices.pick(self._patterns))
+            return
+        op = choices.pick(ops)
+        source = None if choices.chance(0.1) else builder.recent(lambda kind: self._takes(op, kind))
+        add_node(builder, Request(op, self._dtype(choices, self._table[op]), source))
+
+    def _add_pattern(self, builder: Builder, pattern: Pattern) -> None:
+        choices, theme = builder.choices, builder.theme
+        steps = [choices.pick(step) for step in pattern.steps]
+        shared = [dtype for dtype in self._table[steps[0]] if dtype in self._table[steps[1]]]
+        dtype = self._dtype(choices, shared or self._table[steps[0]])
+        source = builder.recent(lambda kind: self._takes(steps[0], kind)) if choices.chance(0.5) else None
+        for position, op in enumerate(steps):
+            if not builder.room or (source and not self._takes(op, builder.types[source])):
+                break
+            if pattern.constants:  # and later steps look back, as in maximum(x, x × c)
+                builder.theme = replace(theme, constants=0.9, sharing=0.3 if position else 0)
+            then = steps[position + 1] if position + 1 < len(steps) else None
+            dtype = dtype if dtype in self._table[op] else self._table[op][0]
+            result = add_node(builder, Request(op, dtype, source, then))
+            if op == "max_pool_indices":
+                break
+            source = builder.nodes[result].inputs[0] if pattern.fans_out else result
+        builder.theme = theme
+
+    def _takes(self, op: str, kind: TensorType) -> bool:
+        if op == "select" and kind.dtype == "bool":
+            return True
+        return op != "constant" and kind.dtype in self._table[op] and kind.rank in ranks_for(op)
+
+    @staticmethod
+    def _dtype(choices: Choices, dtypes: Sequence[DType]) -> DType:
+        return choices.pick([dtypes[0], *dtypes])

@@ -1,0 +1,280 @@
+"""How each op is drawn. A maker echoes its neighbours now and then, because rewrites fire on such pairs."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..graph import ops
+from ..graph.ops import LAYOUTS, Layout, WindowAxis
+from ..graph.ops.elementwise import broadcast_shape
+from ..graph.ops.pooling import POOL_KINDS
+from ..graph.ops.sliding import join_shape, layout_perm, split_shape
+from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor
+from . import data, extents, sliding
+from .builder import Builder
+
+_WINDOW_RANKS = (3, 4, 4, 4, 5)
+_RANKS = {"pool": _WINDOW_RANKS, "max_pool_indices": _WINDOW_RANKS, "conv2d": (4,), "weights_reshape": (4,)}
+
+
+class Request(NamedTuple):
+    """A node to add. What is left open is drawn."""
+
+    op: str
+    dtype: DType  # of a new first operand
+    source: str | None = None  # the first operand, if it is not to be a new one
+    then: str | None = None  # the op that will read the result
+    layout: Layout | None = None
+    kind: str | None = None
+
+
+def ranks_for(op: str | None) -> tuple[int, ...]:
+    """The ranks that the op's first operand may have; the repeats are weights."""
+    return _RANKS.get(op or "", extents.RANKS)
+
+
+def add_node(b: Builder, request: Request) -> str:
+    return _MAKERS[ops.OPS[request.op]](b, request)
+
+
+def _first_operand(b: Builder, request: Request, least: Shape | None = None) -> str:
+    if request.source:
+        return request.source
+    choices = b.choices
+    if least is None:
+        least = (1,) * choices.pick(ranks_for(request.op if request.op in _RANKS else request.then))
+    profile = b.profile(request.op, request.dtype)
+    if request.op == "pow" and not choices.chance(0.4):
+        profile = "positive"  # a negative base gives little but NaN
+    kind = b.new_type(request.dtype, extents.shape(choices, least, b.theme.budget))
+    return b.fresh(kind, profile, constant=request.then is None and choices.chance(b.theme.constants / 4))
+
+
+def _constant(b: Builder, request: Request) -> str:
+    shape = extents.shape(b.choices, (1,) * b.choices.pick(ranks_for(request.then)), b.theme.budget)
+    kind = b.new_type(request.dtype, shape)
+    array = data.values(b.choices, kind, b.profile("constant", kind.dtype))
+    return b.add("constant", value=Tensor(array, kind.quant))
+
+
+def _echo(b: Builder, x: str, op: str) -> Any:
+    """Most of the time, another reader of `x` with the same op."""
+    siblings = [node for node in b.readers.get(x, ()) if node.op == op]
+    return siblings[-1] if siblings and b.choices.chance(0.6) else None
+
+
+def _reshape(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    if sibling := _echo(b, x, "reshape"):
+        return b.add("reshape", x, shape=sibling.shape)
+    origin = x
+    while isinstance(producer := b.nodes.get(origin), ops.Reshape) and b.choices.chance(0.4):
+        origin = producer.inputs[0]
+    if origin != x:
+        return b.add("reshape", x, shape=b.types[origin].shape)
+    return b.add("reshape", x, shape=extents.reshaped(b.choices, b.types[x].shape, ranks_for(request.then)))
+
+
+def _transpose(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    choices, rank, producer = b.choices, b.types[x].rank, b.nodes.get(x)
+    if sibling := _echo(b, x, "transpose"):
+        perm = sibling.perm
+    elif isinstance(producer, ops.Transpose) and choices.chance(0.7):
+        inverse = tuple(producer.perm.index(axis) for axis in range(rank))
+        perm = choices.pick((inverse, inverse, producer.perm))
+    elif rank in _WINDOW_RANKS and choices.chance(0.3):
+        pair = _layouts(rank)
+        perm = layout_perm(*choices.pick((pair, pair[::-1])))
+    else:
+        perm = choices.permutation(rank)[::-1]
+    return b.add("transpose", x, perm=perm)
+
+
+def _broadcast_to(b: Builder, request: Request) -> str:
+    if request.source:
+        x = request.source
+        return b.add("broadcast_to", x, shape=extents.stretched(b.choices, b.types[x].shape, b.theme.budget))
+    shape = extents.shape(b.choices, (1,) * b.choices.pick(ranks_for(request.then)), b.theme.budget)
+    kind = b.new_type(request.dtype, extents.squeezed(b.choices, shape))
+    return b.add("broadcast_to", b.fresh(kind, b.profile("broadcast_to", kind.dtype)), shape=shape)
+
+
+def _pad(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    choices, kind = b.choices, b.types[x]
+    foldable = request.then in _RANKS and kind.rank in _WINDOW_RANKS and not choices.chance(0.25)
+    letters = choices.pick(_layouts(kind.rank)) if foldable else "X" * kind.rank
+    shape, padding = list(kind.shape), []
+    for axis, letter in enumerate(letters):
+        pair = (0, 0)
+        if letter not in "NC" and choices.chance(0.8 if foldable else 0.55):
+            pair = choices.pick((0, 1, 1, 2, 3)), choices.pick((1, 0, 1, 2, 1 if foldable else 9))
+        if math.prod(shape) // shape[axis] * (shape[axis] + sum(pair)) > b.cap:
+            pair = (0, 0)
+        shape[axis] += sum(pair)
+        padding.append(pair)
+    zero = kind.quant.zero_point if kind.quant else 0
+    lowest = -math.inf if kind.dtype in FLOATS else FINITE_RANGE[kind.dtype][0]
+    value = data.scalar(choices, kind) if choices.chance(0.3) else choices.pick((zero, zero, zero, lowest))
+    return b.add("pad", x, padding=tuple(padding), value=value)
+
+
+def _binary(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    kind = b.types[x]
+    operands = [x, b.companion(request.op, kind.dtype, kind.shape, kind.quant)]
+    if b.choices.chance(0.15 if request.op in ("pow", "prelu") else 0.45):
+        operands.reverse()
+    if not kind.quant or not issubclass(ops.OPS[request.op], ops.Arithmetic):
+        return b.add(request.op, *operands)
+    first, second = (quant.scale for name in operands if (quant := b.types[name].quant))
+    # About the step that the result needs, so that it neither saturates nor vanishes all the time.
+    largest = max(first, second)
+    fitting = {"mul": first * second * 32, "div": first / second / 32, "squared_difference": largest**2 * 64}
+    return b.add(request.op, *operands, out_quant=_out_quant(b, kind.dtype, fitting.get(request.op, largest)))
+
+
+def _out_quant(b: Builder, dtype: DType, scale: float) -> Quant | None:
+    return data.quant(b.choices, dtype, scale) if b.choices.chance(0.65) else None
+
+
+def _select(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    kind = b.types[x]
+    if kind.dtype == "bool" and request.source:
+        condition = x
+        x = b.companion("where", request.dtype, kind.shape)
+    else:
+        condition = b.companion("select", "bool", kind.shape)
+    shape = broadcast_shape(b.types[condition].shape, b.types[x].shape)
+    branches = [x, b.companion("select", b.types[x].dtype, shape, b.types[x].quant)]
+    return b.add("select", condition, *(branches[::-1] if b.choices.chance(0.5) else branches))
+
+
+def _clamp(b: Builder, request: Request) -> str:
+    x = _first_operand(b, request)
+    drawn = [data.scalar(b.choices, b.types[x]) for _ in range(2)]
+    least, greatest = sorted(0 if math.isnan(bound) else bound for bound in drawn)
+    sides = ((0, None), (0, 6), (least, None), (None, greatest), *[(least, greatest)] * 4, (None, None))
+    low, high = b.choices.pick(sides)
+    return b.add("clamp", x, min=low, max=high)
+
+
+def _quantize(b: Builder, request: Request) -> str:
+    dtype = b.choices.pick(b.space.brought_along("quantize"))
+    return b.add("quantize", _first_operand(b, request), dtype=dtype, quant=data.quant(b.choices, dtype))
+
+
+def _dequantize(b: Builder, request: Request) -> str:
+    return b.add("dequantize", _first_operand(b, request))
+
+
+def _layouts(rank: int) -> tuple[Layout, ...]:
+    return tuple(layout for layout in LAYOUTS if len(layout) == rank)
+
+
+def _layout(b: Builder, request: Request) -> Layout:
+    if request.source is None:
+        return request.layout or b.choices.pick(_layouts(b.choices.pick(ranks_for(request.op))))
+    layouts, producer = _layouts(b.types[request.source].rank), b.nodes.get(request.source)
+    if isinstance(producer, ops.Pad):
+        unpadded = [layout for layout in layouts if producer.padding[layout.index("C")] == (0, 0)]
+        layouts = tuple(unpadded) or layouts
+    return b.choices.pick(layouts)
+
+
+def _window_attributes(axes: list[WindowAxis]) -> dict[str, Any]:
+    return {
+        "stride": tuple([axis.stride for axis in axes]),
+        "padding": tuple([(axis.before, axis.after) for axis in axes]),
+        "dilation": tuple([axis.dilation for axis in axes]),
+    }
+
+
+def _within_cap(b: Builder, axes: list[WindowAxis], planes: int) -> list[WindowAxis]:
+    if planes * math.prod([axis.windows for axis in axes]) <= b.cap:
+        return axes
+    return [sliding.without_padding(axis) for axis in axes]
+
+
+def _pooling(b: Builder, request: Request) -> str:
+    choices, layout = b.choices, _layout(b, request)
+    wish = sliding.kernel(choices, len(layout) - 2, b.theme.budget)
+    x = _first_operand(b, request, least=join_shape(layout, 1, 1, wish.sizes))
+    source = b.types[x]
+    pools = request.op == "pool"
+    kind = "max" if source.dtype == "int32" or not pools else request.kind or choices.pick(POOL_KINDS)
+    batch, channels, spatial = split_shape(layout, source.shape)
+    axes = sliding.window_axes(choices, wish, spatial, dilates=kind == "max", pools=True)
+    axes = _within_cap(b, axes, batch * channels)
+    attributes = _window_attributes(axes) | {
+        "layout": layout,
+        "size": tuple([axis.size for axis in axes]),
+        "rounding": "ceil" if axes[0].ceil else "floor",
+        "exclude_padding": choices.chance(0.2 if kind == "max" else 0.5),
+    }
+    if pools:
+        attributes["kind"] = kind
+    if pools and source.quant and choices.chance(0.7):
+        attributes["out_quant"] = _out_quant(b, source.dtype, source.quant.scale)
+    return b.add(request.op, x, **attributes)
+
+
+def _groups(b: Builder, count: int) -> int:
+    if not b.choices.chance(0.5):
+        return 1
+    return b.choices.pick([*(groups for groups in range(2, min(count, 9)) if count % groups == 0), count])
+
+
+def _weights_reshape(b: Builder, request: Request) -> str:
+    filters = b.choices.pick((1, 2, 4, 6))  # a number that groups can divide, more often than by chance
+    weights = _first_operand(b, request, least=(filters, 1, 1, 1))
+    kind = b.types[weights]
+    operands = [weights]
+    if not kind.quant and kind.size + kind.shape[0] <= b.cap and b.choices.chance(0.5):
+        operands.append(b.parameter("weights_reshape", kind.with_shape(kind.shape[:1])))
+    return b.add("weights_reshape", *operands, groups=_groups(b, kind.shape[0]))
+
+
+def _conv2d(b: Builder, request: Request) -> str:
+    choices, layout = b.choices, _layout(b, request)
+    wish = sliding.kernel(choices, 2, min(b.theme.budget, 128))
+    least = join_shape(layout, 1, choices.pick((1, 1, 2, 4)), wish.sizes)
+    x = _first_operand(b, request, least)
+    kind = b.types[x]
+    batch, channels, spatial = split_shape(layout, kind.shape)
+    groups = _groups(b, channels)
+    axes = _within_cap(
+        b, sliding.window_axes(choices, wish, spatial, dilates=True, pools=False), batch * groups
+    )
+    if channels * axes[0].size * axes[1].size > b.cap:
+        axes = [sliding.without_padding(axis) for axis in axes]
+    sizes = [axis.size for axis in axes]
+    per_filter = max(channels * math.prod(sizes), batch * groups * axes[0].windows * axes[1].windows)
+    filters = groups * extents.extent(choices, max(1, min(b.cap // per_filter, 70)))
+    operands = [
+        x,
+        b.parameter("conv2d", kind.with_shape(join_shape(layout, filters, channels // groups, sizes))),
+    ]
+    if choices.chance(0.5):
+        operands.append(b.parameter("conv2d", kind.with_shape((filters,))))
+    return b.add("conv2d", *operands, layout=layout, groups=groups, **_window_attributes(axes))
+
+
+_MAKERS: dict[type[ops.Node], Callable[[Builder, Request], str]] = {
+    ops.Constant: _constant,
+    ops.Reshape: _reshape,
+    ops.Transpose: _transpose,
+    ops.BroadcastTo: _broadcast_to,
+    ops.Pad: _pad,
+    **dict.fromkeys((ops.Arithmetic, ops.Prelu, ops.Comparison, ops.Logical), _binary),
+    ops.Select: _select,
+    ops.Clamp: _clamp,
+    ops.Quantize: _quantize,
+    ops.Dequantize: _dequantize,
+    ops.Pool: _pooling,
+    ops.MaxPoolIndices: _pooling,
+    ops.WeightsReshape: _weights_reshape,
+    ops.Conv2d: _conv2d,
+}

@@ -1,0 +1,79 @@
+"""Pooling and convolution windows, valid by construction."""
+
+from typing import Literal, NamedTuple
+
+from ..graph.ops import WindowAxis
+from ..graph.tensor import Shape
+from .choices import Choices
+
+# Libraries keep special paths for square and global windows, and overflow in large ones.
+Style = Literal["free", "square", "global", "large"]
+STYLES: tuple[Style, ...] = ("free",) * 9 + ("square",) * 7 + ("global",) * 2 + ("large",) * 2
+
+
+class Kernel(NamedTuple):
+    """The window sizes wished for, before the input's extents are known."""
+
+    style: Style
+    sizes: Shape
+
+
+def kernel(choices: Choices, rank: int, budget: int) -> Kernel:
+    style = choices.pick(STYLES)
+    if style == "square":
+        return Kernel(style, (choices.pick((2, 2, 2, 3, 3, 3, 3, 1, 4, 5, 7)),) * rank)
+    if style == "free":
+        return Kernel(style, tuple([choices.pick((1, 1, 2, 2, 2, 3, 3, 4, 5, 6)) for _ in range(rank)]))
+    reach = max(2, int(min(budget, 4096) ** (1 / rank)))
+    return Kernel(style, tuple([choices.integer(1 + reach // 3, reach) for _ in range(rank)]))
+
+
+def window_axes(
+    choices: Choices, wish: Kernel, spatial: Shape, *, dilates: bool, pools: bool
+) -> list[WindowAxis]:
+    """A pooling window may round up and must hold data. A convolution's may lie wholly in padding."""
+    ceil = pools and choices.chance(0.4)
+    if wish.style == "global":
+        return [WindowAxis(n, n, choices.pick((1, 1, n)), ceil=ceil) for n in spatial]
+    padding = choices.pick(("none", "none", "same", "symmetric", "free", "free"))
+    dilated = dilates and choices.chance(0.3)
+    axes: list[WindowAxis] = []
+    for extent, size in zip(spatial, wish.sizes, strict=True):
+        if wish.style == "square" and axes:
+            stride, dilation = axes[0].stride, axes[0].dilation
+        else:
+            stride = choices.pick((1, 1, 2, 2, 2, 3, size, size + 1))
+            dilation = choices.pick((1, 2, 2, 3, 4)) if dilated else 1
+        if wish.style == "large":  # keeps the reads near the size of the input
+            stride = max(stride, min(size, extent - size) // 3)
+        axis = WindowAxis(extent, size, stride, dilation=dilation, ceil=ceil)
+        axes.append(_made_valid(_padded(choices, axis, padding), pools))
+    return axes
+
+
+def _padded(choices: Choices, axis: WindowAxis, padding: str) -> WindowAxis:
+    if padding == "none":
+        return axis
+    if padding == "same":
+        before, after = axis.same_padding
+    elif padding == "symmetric":
+        before = after = choices.pick((axis.size // 2, min(1, axis.size - 1), (axis.span - 1) // 2))
+    else:
+        most = min(axis.span - 1, 8) + choices.chance(0.3) * 2
+        before, after = choices.integer(0, most), choices.integer(0, most)
+    return axis._replace(before=before, after=after)
+
+
+def _made_valid(axis: WindowAxis, needs_data: bool) -> WindowAxis:
+    """The nearest valid window: first the dilation gives way, then the size, then the padding."""
+    if axis.span > axis.padded or (needs_data and axis.dilation > 1 and not axis.every_window_has_data):
+        axis = axis._replace(dilation=1, size=min(axis.size, axis.padded))
+    if needs_data and not axis.every_window_has_data:
+        before, after = min(axis.before, axis.size - 1), min(axis.after, axis.size - 1)
+        axis = axis._replace(before=before, after=after)
+    return axis
+
+
+def without_padding(axis: WindowAxis) -> WindowAxis:
+    """A window that gives no more outputs than it has inputs."""
+    return _made_valid(axis._replace(before=0, after=0), needs_data=True)
