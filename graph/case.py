@@ -15,7 +15,18 @@ Memory = Literal["contiguous", "channels_last", "strided", "padded"]
 MEMORIES: tuple[Memory, ...] = get_args(Memory)
 
 
-class Graph:
+class _Immutable:
+    __slots__: tuple[str, ...] = ()
+
+    def _fill(self, *fields: object) -> None:
+        for name, value in zip(self.__slots__, fields, strict=True):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+
+class Graph(_Immutable):
     """Typed inputs, nodes in execution order, and the names of the outputs.
 
     The nodes are kept with every attribute spelled out, and `types` has the type of each input and node.
@@ -34,12 +45,7 @@ class Graph:
         resolved = _resolve(tuple(nodes), types)
         outputs = tuple(outputs)
         _check_outputs(outputs, types)
-        fields = (MappingProxyType(dict(inputs)), resolved, outputs, MappingProxyType(types))
-        for name, value in zip(self.__slots__, fields, strict=True):
-            object.__setattr__(self, name, value)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a graph is immutable")
+        self._fill(MappingProxyType(dict(inputs)), resolved, outputs, MappingProxyType(types))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (dict(self.inputs), self.nodes, self.outputs)
@@ -147,14 +153,16 @@ class Hints(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 NO_HINTS = Hints()
 
 
-class Case(Struct, frozen=True, eq=False):
+class Case(_Immutable):
     """A graph, an array for each of its inputs, and hints."""
 
+    __slots__ = ("graph", "hints", "values")
     graph: Graph
+    hints: Hints
     values: Mapping[str, Array]
-    hints: Hints = NO_HINTS
 
-    def __post_init__(self) -> None:
+    def __init__(self, graph: Graph, values: Mapping[str, Array], hints: Hints = NO_HINTS) -> None:
+        self._fill(graph, hints, MappingProxyType(dict(values)))
         if self.values.keys() != self.graph.inputs.keys():
             raise InvalidCase(f"needs values for {list(self.graph.inputs)}, not for {list(self.values)}")
         for name, declared in self.graph.inputs.items():
@@ -177,6 +185,9 @@ class Case(Struct, frozen=True, eq=False):
     ) -> "Case":
         graph = Graph({name: tensor.type for name, tensor in inputs.items()}, nodes, outputs)
         return cls(graph, {name: tensor.array for name, tensor in inputs.items()}, hints)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Case, (self.graph, dict(self.values), self.hints)
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: Tensor(self.values[name], kind.quant) for name, kind in self.graph.inputs.items()}

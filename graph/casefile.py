@@ -10,11 +10,12 @@ import msgspec
 from .case import Case
 from .documents import Document, from_document, to_document
 from .errors import InvalidCase
-from .limits import MAX_FILE_BYTES
+from .limits import MAX_FILE_BYTES, MAX_NESTING
 
 # Top-level keys that say where a case came from. They are no part of the case itself.
 NOTES = ("found_on", "known")
 
+_TOO_DEEP = f"the JSON is nested past the limit of {MAX_NESTING} levels"
 _KEYWORD_CASE = {
     "op": str.lower,
     "dtype": str.lower,
@@ -30,25 +31,24 @@ def load_case(path: str | PathLike[str]) -> Case:
 
 def load_with_notes(path: Path) -> tuple[Case, Document]:
     try:
-        document = read_json(path)
+        document = _tidy(read_json(path))
         notes = {key: document.pop(key) for key in NOTES if isinstance(document, dict) and key in document}
         return from_document(document), notes
-    except InvalidCase as error:
+    except (InvalidCase, UnicodeError) as error:
         raise InvalidCase(f"{path}: {error}") from None
 
 
 def read_json(path: Path) -> Any:
-    """The file's JSON, with keys and keywords in their proper letter case."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InvalidCase(f"the file is past the limit of {MAX_FILE_BYTES:,} bytes")
-        return _tidy(json.loads(path.read_bytes(), object_pairs_hook=_unique_keys))
+        return json.loads(path.read_bytes(), object_pairs_hook=_unique_keys)
     except InvalidCase:
         raise
     except OSError as error:
         raise InvalidCase(error.strerror) from None
     except RecursionError:
-        raise InvalidCase("the JSON is nested too deeply to be a case") from None
+        raise InvalidCase(_TOO_DEEP) from None
     except ValueError as error:
         raise InvalidCase(f"not valid JSON, or cut short: {error}") from None
 
@@ -62,16 +62,21 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> Document:
     return document
 
 
-def _tidy(value: Any, key: str = "") -> Any:
+def _tidy(value: Any, key: str = "", depth: int = 0) -> Any:
+    """The document with its keys and keywords in their proper letter case."""
+    if depth > MAX_NESTING:
+        raise InvalidCase(_TOO_DEEP)
     match value:
         case _ if key in NOTES or key == "data":
             return value
         case dict() if key == "memory":  # its keys are the user's own names
-            return {name: _tidy(storage, "kind") for name, storage in value.items()}
+            return {name: _tidy(storage, "kind", depth + 1) for name, storage in value.items()}
         case dict():
-            return _unique_keys([(name.lower(), _tidy(item, name.lower())) for name, item in value.items()])
+            return _unique_keys(
+                [(name.lower(), _tidy(item, name.lower(), depth + 1)) for name, item in value.items()]
+            )
         case list():
-            return [_tidy(item) for item in value]
+            return [_tidy(item, depth=depth + 1) for item in value]
         case str():
             value.encode()  # JSON can spell a lone surrogate, which no report could hold
             return _KEYWORD_CASE.get(key, str)(value)

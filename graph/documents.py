@@ -52,7 +52,7 @@ def to_document(case: Case, *, for_runner: bool = False) -> Document:
     """A runner gets everything spelled out and data in base64; a file leaves defaults out and lists data."""
     graph = case.graph
     inputs = [
-        {"name": name, **_tensor_document(kind, case.values[name], for_runner)}
+        {"name": name, **tensor_document(kind, case.values[name], for_runner)}
         for name, kind in graph.inputs.items()
     ]
     nodes = []
@@ -60,7 +60,7 @@ def to_document(case: Case, *, for_runner: bool = False) -> Document:
         attributes = node.attributes() if for_runner else node.stated_attributes(*graph.operand_types(node))
         if node.op == "constant":
             value = attributes["value"]
-            attributes["value"] = _tensor_document(value.type, value.array, for_runner)
+            attributes["value"] = tensor_document(value.type, value.array, for_runner)
         for name in _SCALAR_ATTRIBUTES.get(node.op, ()):
             if isinstance(attributes.get(name), float):
                 attributes[name] = _number(attributes[name], exact=for_runner)
@@ -71,7 +71,7 @@ def to_document(case: Case, *, for_runner: bool = False) -> Document:
     return {"format": FORMAT, "inputs": inputs, "nodes": nodes, "outputs": graph.outputs, "hints": hints}
 
 
-def _tensor_document(kind: TensorType, array: Array, for_runner: bool) -> Document:
+def tensor_document(kind: TensorType, array: Array, for_runner: bool = False) -> Document:
     data: bytes | list[Any]
     if for_runner or array.size > LISTED_ELEMENTS:
         data = array.tobytes()  # msgspec writes bytes as base64
@@ -126,10 +126,10 @@ def _node(entry: Document) -> Node:
         for key in _SCALAR_ATTRIBUTES.get(op, ()):
             if isinstance(entry.get(key), str | bool):
                 entry = entry | {key: _read_number(entry[key])}
-        return msgspec.convert(entry, node_class, dec_hook=_constant)
+        return msgspec.convert(entry, node_class, dec_hook=lambda _, value: read_tensor(value))
 
 
-def _constant(kind: type, entry: object) -> Tensor:
+def read_tensor(entry: object) -> Tensor:
     return _tensor(msgspec.convert(entry, _Constant))
 
 

@@ -7,3 +7,4 @@ MAX_GRAPH_ELEMENTS = 2**29
 MAX_WINDOW_READS = 2**34  # output elements × window size, of one pool or convolution
 MAX_WINDOW_PARTS = 2**16
 MAX_FILE_BYTES = 2**30
+MAX_NESTING = 16

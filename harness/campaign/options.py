@@ -1,0 +1,50 @@
+"""What a run is asked to do. The command line, pytest and pyproject.toml all fill in this one record."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...backends.registry import DEFAULT_BACKENDS
+from ...graph.errors import UsageError
+from ...strategies.space import DEFAULT_MAX_ELEMENTS, DEFAULT_MAX_NODES, Space
+
+DEFAULT_SECONDS = 30.0
+MAX_WORKERS = 1024
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    backends: tuple[str, ...] = DEFAULT_BACKENDS
+    passes: tuple[str, ...] = ()  # the user's own, as module:function; they run before the built-in ones
+    known: tuple[Path, ...] = ()  # folders of known findings, besides the one that ships
+    cases: int | None = None
+    time: float | None = None  # seconds; with neither limit, DEFAULT_SECONDS
+    seed: int | None = None
+    ops: tuple[str, ...] | None = None
+    dtypes: tuple[str, ...] | None = None
+    min_nodes: int = 1
+    max_nodes: int = DEFAULT_MAX_NODES
+    max_elements: int = DEFAULT_MAX_ELEMENTS
+    max_findings: int | None = None
+    workers: int = 1
+    timeout: float = 10.0
+    out: Path = Path("reports/latest")
+
+    def __post_init__(self) -> None:
+        for name in ("cases", "time", "max_findings", "workers", "timeout"):
+            value = getattr(self, name)
+            if value is not None and not value > 0:
+                raise UsageError(f"{name.replace('_', '-')} must be more than 0, not {value}")
+        if self.workers > MAX_WORKERS:
+            raise UsageError(f"workers must be at most {MAX_WORKERS}, not {self.workers}")
+        if self.seed is not None and not 0 <= self.seed < 2**63:
+            raise UsageError(f"seed must be from 0 to {2**63 - 1}, not {self.seed}")
+        self.space()
+
+    def space(self) -> Space:
+        return Space(
+            ops=self.ops,
+            dtypes=self.dtypes,
+            min_nodes=self.min_nodes,
+            max_nodes=self.max_nodes,
+            max_elements=self.max_elements,
+        )

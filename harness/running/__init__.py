@@ -1,0 +1,1 @@
+"""Running cases on backends, and judging what comes back."""

@@ -1,0 +1,23 @@
+"""The files that go with a finding into a bug report."""
+
+from importlib.util import find_spec
+
+from ...backends.reproducer import reproducer
+from ...graph.reference import evaluate
+from .records import Finding
+
+ATTACHMENTS = ("repro.py", "case.onnx")
+
+
+def repro_script(finding: Finding) -> str | None:
+    """A stand-alone script, if the backend is a built-in framework."""
+    ranges = evaluate(finding.sent, frozenset(finding.allow))
+    expected = [ranges[name] for name in finding.sent.graph.outputs]
+    return reproducer(finding.greeted_as, finding.sent, expected, finding.title)
+
+
+def attachments(finding: Finding) -> dict[str, str | bytes]:
+    files: dict[str, str | bytes] = {}
+    if script := repro_script(finding):
+        files["repro.py"] = script
+    return files

@@ -1,0 +1,1 @@
+"""The reducer, and the edits that it makes to a case."""
