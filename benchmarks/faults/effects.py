@@ -2,6 +2,7 @@
 
 import resource
 import signal
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -14,7 +15,7 @@ def crash(how: signal.Signals = signal.SIGSEGV) -> None:
     signal.raise_signal(how)
 
 
-def unwritten(result: Array, where: object) -> Array:
+def unwritten(result: Array, where: Any) -> Array:
     """A result with part of it left as the allocator gave it."""
     result = result.copy()
     result[where] = 0

@@ -44,7 +44,7 @@ def neutral_value(reader: Pool, x: TensorType) -> float:
     return x.quant.zero_point if x.quant else 0
 
 
-def pool_folds(graph: Graph) -> Iterator[tuple[Pool, Pool, list[WindowAxis]]]:
+def pool_folds(graph: Graph) -> Iterator[tuple[Pool, Sliding, list[WindowAxis]]]:
     """Each pool that meets upstream's conditions, with its folded form and that form's axes."""
     for pad, reader in exclusive_edges(graph, Pad, Pool):
         (x,) = graph.operand_types(pad)

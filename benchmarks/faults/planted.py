@@ -6,8 +6,10 @@ from .catalogue import FAULTS, JOINT, Planted
 def __getattr__(name: str) -> Planted:
     if name in FAULTS:
         return FAULTS[name].planted
-    parts = name.split(JOINT)
-    for part in parts:
-        if part not in FAULTS or FAULTS[part].is_pass:
+    bases = []
+    for part in name.split(JOINT):
+        planted = FAULTS[part].planted if part in FAULTS else None
+        if not isinstance(planted, type):
             raise AttributeError(f"{part!r} is not a backend fault")
-    return type(name, tuple(FAULTS[part].planted for part in parts), {"__module__": __name__})
+        bases.append(planted)
+    return type(name, tuple(bases), {"__module__": __name__})

@@ -61,7 +61,7 @@ class DifferenceKeptInInput(PlainBackend):
         result = super().binary(step)
         fits = step.node.inputs[0] in step.case.values and step.types[0] == step.result
         if step.node.op == "squared_difference" and step.dtype in FLOATS and fits:
-            np.subtract(*step.operands, out=step.x)
+            np.subtract(step.x, step.operands[1], out=step.x)
         return result
 
 
