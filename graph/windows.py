@@ -4,7 +4,7 @@ Dimension 0 varies fastest, so the dimensions are a NumPy shape's axes in revers
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -90,12 +90,13 @@ class Window(Struct, frozen=True):
         if last - first < 2:
             return self
         inner, outer = self.dimension(first), self.dimension(last - 1)
+        table = list(zip(extents, *strides, strict=True))
         sound = (
             inner.step > 0
             and inner.is_valid
             and all(self.dimension(d)[:2] == (0, extents[d]) for d in range(first, last - 1))
             and all(self.dimension(d).step == 1 for d in range(first + 1, last))
-            and all(s[d + 1] == s[d] * extents[d] for s in strides for d in range(first, last - 1))
+            and all(_dense(table[d], table[d + 1]) for d in range(first, last - 1))
         )
         if not sound:
             return self
@@ -134,3 +135,22 @@ class Window(Struct, frozen=True):
                 on_row(x.start + column * x.step, x.start + min(column + count, row) * x.step)
             yield from map(self.coordinates, range(first, first + count))
             first += count
+
+
+def merge_dimensions(table: Iterable[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """Collapse a whole window as far as is sound. A dimension is its extent, then each tensor's stride."""
+    merged: list[tuple[int, ...]] = []
+    for dimension in table:
+        if dimension[0] == 1:
+            continue
+        if merged and _dense(merged[-1], dimension):
+            merged[-1] = (merged[-1][0] * dimension[0], *merged[-1][1:])
+        else:
+            merged.append(dimension)
+    return merged
+
+
+def _dense(inner: tuple[int, ...], outer: tuple[int, ...]) -> bool:
+    """Whether, in every tensor, a step in the outer dimension goes on where the inner one ends."""
+    extent = inner[0]
+    return [stride * extent for stride in inner[1:]] == [*outer[1:]]

@@ -1,0 +1,1 @@
+"""The Numba backend, built as the Arm Compute Library is: configure, then run over execution windows."""

@@ -1,0 +1,30 @@
+"""The `cpu` backend."""
+
+import numba
+
+from ...graph.case import Case
+from ...graph.ops import Layout, Node, Sliding
+from ...graph.tensor import Array
+from ..base import Backend
+from .operators import configure, tensors_of
+from .scheduler import Scheduler
+
+OTHER_LAYOUT: dict[Layout, Layout] = {"NCW": "NWC", "NCHW": "NHWC", "NCDHW": "NDHWC"}
+OTHER_LAYOUT |= {last: first for first, last in OTHER_LAYOUT.items()}
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    version = f"numba {numba.__version__}"
+
+    def __init__(self, threads: int = 1) -> None:
+        self.scheduler = Scheduler(threads)
+
+    def run_node(self, node: Node, operands: list[Array], case: Case) -> Array:
+        tensors = tensors_of(node, operands, case.graph.types)
+        steps = configure(node, *tensors)
+        if case.hints.mixed_layout and isinstance(node, Sliding):
+            for tensor in tensors:
+                tensor.layout = OTHER_LAYOUT[tensor.layout]
+        self.scheduler.run(steps, case.hints.window_parts)
+        return tensors[0].array

@@ -1,0 +1,77 @@
+"""Runs steps: whole, in parts, or in parts on several threads."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from llvmlite import ir
+from numba import prange, types
+
+from ...graph.errors import UsageError
+from ...graph.windows import Window
+from .compiler import Compiled, compile_function
+from .simd.staging import staged
+from .step import Step
+
+MIN_READS_PER_THREAD = 2**15  # less work than this is done before another thread has started
+
+
+class Scheduler:
+    def __init__(self, threads: int = 1, poison: bool = True) -> None:
+        if threads < 1:
+            raise UsageError(f"needs at least one thread, not {threads}")
+        self.threads, self.poison = threads, poison
+
+    def run(self, steps: Sequence[Step], parts: int = 1) -> None:
+        """Allocate what the steps write, then run each as at least this many partial windows."""
+        for tensor in {step.operands[0].tensor for step in steps}:
+            tensor.allocate(self.poison)
+        for step in steps:
+            threads = 1 if self.threads == 1 else self._threads_for(step)
+            windows = split(step.window, max(parts, threads))
+            if threads == 1:
+                step.run(*windows)
+            else:
+                calls = step.calls(windows)
+                _launcher().function(
+                    step.compiled().address, b"".join(calls), len(calls[0]), len(calls), threads
+                )
+
+    def _threads_for(self, step: Step) -> int:
+        return max(1, min(self.threads, _iterations(step.window) * step.cost // MIN_READS_PER_THREAD))
+
+
+@lru_cache(4096)
+def _iterations(window: Window) -> int:
+    return window.iterations
+
+
+@lru_cache(1024)
+def split(window: Window, parts: int) -> list[Window]:
+    """Along the outermost dimension that shares out evenly, or else the longest. No part is empty."""
+    if parts == 1:
+        return [window]
+    shape = window.shape
+    even = [index for index, count in enumerate(shape) if count % parts == 0 or count >= 8 * parts]
+    index = even[-1] if even else shape.index(max(shape))
+    parts = min(parts, shape[index])
+    return [window.split(index, part, parts) for part in range(parts)]
+
+
+@staged
+def _invoke(kernel: Any, call: Any) -> None:
+    builder, pointer = kernel.builder, ir.IntType(8).as_pointer()
+    function = builder.inttoptr(kernel.ir, ir.FunctionType(ir.VoidType(), [pointer]).as_pointer())
+    builder.call(function, [builder.inttoptr(call.ir, pointer)])
+
+
+def _launch(kernel: int, calls: int, call_size: int, parts: int, threads: int) -> None:
+    for thread in prange(threads):
+        for part in range(thread, parts, threads):
+            _invoke(kernel, calls + part * call_size)
+
+
+@cache
+def _launcher() -> Compiled:
+    """Numba's threads start in microseconds, which Python's do not."""
+    return compile_function(_launch, "launch", *[types.intp] * 5, parallel=True)
