@@ -1,4 +1,4 @@
-"""Pooling and convolution in TensorFlow, whose CPU kernels take channels last and mostly name their padding."""
+"""Pooling and convolution in TensorFlow, whose CPU kernels take channels last and few paddings."""
 
 import math
 from typing import ClassVar
@@ -201,10 +201,11 @@ class TensorFlowSliding(Lowering):
         padding = self._padding(axes, x, explicit=True)
         if depth == 1 < node.groups and node.stride[0] == node.stride[1] and node.dilation == (1, 1):
             weights = self.reshape(weights, (height, width, node.groups, filters // node.groups))
-            call = f"tf.nn.depthwise_conv2d({x}, {self.named('filter', weights)}, {[1, *node.stride, 1]}, {padding})"
+            function, window = "depthwise_conv2d", f"{[1, *node.stride, 1]}, {padding}"
         else:
-            dilations = "" if node.dilation == (1, 1) else f", dilations={list(node.dilation)}"
-            call = f"tf.nn.conv2d({x}, {self.named('filter', weights)}, {list(node.stride)}, {padding}{dilations})"
+            function, window = "conv2d", f"{list(node.stride)}, {padding}"
+            window += "" if node.dilation == (1, 1) else f", dilations={list(node.dilation)}"
+        call = f"tf.nn.{function}({x}, {self.named('filter', weights)}, {window})"
         if bias is not None:
             call = f"tf.nn.bias_add({self.let('sums', call)}, {bias})"
         shape = (x.shape[0], *[axis.windows for axis in axes], filters)

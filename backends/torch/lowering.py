@@ -126,7 +126,8 @@ class Torch(TorchSliding):
         return f"torch.clamp({x}, {', '.join(bounds) or 'min=-inf'})"
 
     def quantize(self, x: Value, kind: TensorType) -> str:
-        return f"torch.quantize_per_tensor({x}, {quant_arguments(kind.quant)}, torch.{QUANTIZED_DTYPE[kind.dtype]})"
+        dtype = QUANTIZED_DTYPE[kind.dtype]
+        return f"torch.quantize_per_tensor({x}, {quant_arguments(kind.quant)}, torch.{dtype})"
 
     def dequantize(self, x: Value) -> str:
         return f"{x}.dequantize()"
@@ -143,10 +144,8 @@ class Torch(TorchSliding):
         filled = f"torch.full([{buffer.size}], {POISON[kind.dtype]}, dtype=torch.{kind.dtype})"
         strides = tuple([stride // view.itemsize for stride in view.strides])
         offset = (view.ctypes.data - buffer.ctypes.data) // view.itemsize
-        return [
-            f"{variable} = {self.from_codes(filled, kind.quant)}.as_strided({kind.shape}, {strides}, {offset})",
-            f"{variable}.copy_({values})",
-        ]
+        strided = f"{self.from_codes(filled, kind.quant)}.as_strided({kind.shape}, {strides}, {offset})"
+        return [f"{variable} = {strided}", f"{variable}.copy_({values})"]
 
     def as_numpy(self, name: str) -> str:
         kind = self.graph.types[name]

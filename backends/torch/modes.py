@@ -10,9 +10,17 @@ from .lowering import Torch, quant_arguments
 class TorchQnnpack(Torch):
     setup = (*Torch.setup, 'torch.backends.quantized.engine = "qnnpack"')
 
+    def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        if not x.quant or len(axes) < 3:
+            return super().max_pool(node, axes, x)
+        pooled = self.max_pool_of_codes(node, axes, self.codes(x))  # this engine has no 3-D kernel
+        return x.become(self.from_codes(pooled.code, x.quant), pooled.shape)
+
 
 class TorchMkldnn(Torch):
     """A float32 kernel gets oneDNN tensors wherever it takes them."""
+
+    uneven_same = False
 
     def pools_in_1d(self, x: Value) -> bool:
         return x.dtype != "float32" and super().pools_in_1d(x)
@@ -25,7 +33,7 @@ class TorchMkldnn(Torch):
             taken = not options.keys() & {"dilation", "divisor_override", "return_indices"}
         else:
             taken = function == "F.conv2d" or (function == "F.prelu" and len(x.shape) > 1)
-        if not taken or x.dtype != "float32" or not x.shape:
+        if not taken or x.dtype != "float32" or not 1 <= len(x.shape) <= 5:
             return super().kernel(function, tensors, options)
         opaque = [tensor.become(f"{tensor}.to_mkldnn()") for tensor in tensors]
         return f"{super().kernel(function, opaque, options)}.to_dense()"
@@ -52,6 +60,9 @@ class TorchCompile(Torch):
 
     def pools_in_1d(self, x: Value) -> bool:
         return x.dtype in FLOATS
+
+    def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        return self.max_pool_of_codes(node, axes, x) if x.quant else super().max_pool(node, axes, x)
 
     def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
         return not x.quant and super().can_average(node, axes, x)

@@ -1,10 +1,11 @@
 """Pooling and convolution in PyTorch, whose kernels take channels first and pad both sides alike."""
 
 import math
+from typing import ClassVar
 
 from ...graph import ops
 from ...graph.ops import WindowAxis
-from ...graph.tensor import FLOATS, Quant, Tensor
+from ...graph.tensor import FLOATS, QUANTIZED, Quant, Tensor
 from ..lowering import Lowering, Value, channels_first, divisors, reach
 
 
@@ -19,6 +20,8 @@ def _divides_natively(node: ops.Pool, axes: list[WindowAxis]) -> bool:
 
 
 class TorchSliding(Lowering):
+    uneven_same: ClassVar[bool] = True  # whether a convolution's "same" may pad one side more
+
     def codes(self, x: Value) -> Value:
         """A quantized value as plain integers."""
         raise NotImplementedError
@@ -32,7 +35,13 @@ class TorchSliding(Lowering):
         return f"{function}({', '.join(arguments)})"
 
     def pools_in_1d(self, x: Value) -> bool:
-        return x.dtype != "int32"
+        return x.dtype in FLOATS or x.quant is not None
+
+    def widened(self, x: Value, axes: list[WindowAxis]) -> Value:
+        """A kernel for plain 8-bit integers may count cells in that type, and then refuses a larger plane."""
+        if x.dtype in QUANTIZED and math.prod(axis.padded for axis in axes) > 127:
+            return Value(self.cast(x, "int32"), "int32", x.shape)
+        return x
 
     def _padded(
         self, node: ops.Pooling, axes: list[WindowAxis], x: Value, fill: float
@@ -67,6 +76,10 @@ class TorchSliding(Lowering):
         x, axes = self._padded(node, axes, self.relabel(x, node.layout, layout), x.lowest)
         return self.relabel(self._slide("max", x, axes), layout, node.layout)
 
+    def max_pool_of_codes(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        pooled = TorchSliding.max_pool(self, node, axes, self.widened(x, axes))
+        return pooled if pooled.dtype == x.dtype else x.become(self.cast(pooled, x.dtype), pooled.shape)
+
     def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
         return _divides_natively(node, axes) and (len(axes) < 3 or x.dtype not in FLOATS)
 
@@ -83,7 +96,7 @@ class TorchSliding(Lowering):
 
     def indices(self, node: ops.MaxPoolIndices, axes: list[WindowAxis], x: Value) -> str:
         layout = channels_first(node.layout)
-        image = self.relabel(self.codes(x), node.layout, layout)
+        image = self.relabel(self.widened(self.codes(x), axes), node.layout, layout)
         channels, plane = image.shape[1], math.prod(image.shape[2:])
         padded, left = self._padded(node, axes, image, image.lowest)
         found = self._slide("max", padded, left, return_indices=True)
@@ -113,7 +126,7 @@ class TorchSliding(Lowering):
         symmetric = all(before == after for before, after in node.padding)
         same = node.stride == (1, 1) and all((a.before, a.after) == a.same_padding for a in axes)
         options: dict[str, object] = {} if node.stride == (1, 1) else {"stride": node.stride}
-        if same and (not symmetric or self.prefers_same(x, "NCHW")):
+        if same and (self.prefers_same(x, "NCHW") if symmetric else self.uneven_same):
             options["padding"] = '"same"'
         elif not symmetric:
             x = self.named("padded", self.pad(x, ((0, 0), (0, 0), *node.padding), 0))
