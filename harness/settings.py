@@ -84,12 +84,18 @@ def _converted(name: str, value: Any, home: Path) -> Any:
         return seconds(value)
     if name in ("backends", "passes", "known", "ops", "dtypes"):
         value = [value] if isinstance(value, str | Path) else value
-        if value == [] and name != "passes" and name != "known":
+        if value == [] and name not in ("passes", "known"):
             raise UsageError("the list is empty")
-    converted = msgspec.convert(value, _TYPES[name], dec_hook=lambda _, path: home / Path(path).expanduser())
+    converted = msgspec.convert(value, _TYPES[name], dec_hook=lambda _, text: home / _path(text))
     if name in ("ops", "dtypes"):
         return tuple(part for item in converted for part in item.split(","))
     return converted
+
+
+def _path(text: object) -> Path:
+    if not isinstance(text, str | Path) or text == "" or "\0" in str(text):
+        raise UsageError(f"{text!r} is not a path")
+    return Path(text)
 
 
 def _unknown_key(key: str) -> str:

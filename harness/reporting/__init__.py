@@ -1,12 +1,12 @@
-"""The reports of a run."""
+"""The reports of a run: an HTML page, JUnit XML and a Markdown summary, all made from one `Report`."""
 
 from collections.abc import Sequence
-from html import escape
 
-from ..runs.folder import REPORT, RunFolder
+from ..runs.folder import Run, RunFolder
 from ..runs.records import Finding, Summary
+from .files import write_report
+from .merging import merge
 
 
 def write_reports(folder: RunFolder, summary: Summary, findings: Sequence[Finding]) -> None:
-    items = "".join(f"<li>{escape(finding.title)}</li>" for finding in findings)
-    folder.write(REPORT, f"<!doctype html><title>graphparity</title><p>{summary.cases} cases<ul>{items}</ul>")
+    write_report(folder, merge([Run(folder.path, summary, list(findings))]))

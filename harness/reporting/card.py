@@ -1,0 +1,127 @@
+"""Everything that is shown of one finding, worked out from its stored cases and the reference."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...graph.ops import Node, Pooling, Sliding
+from ...graph.reference import Range, evaluate
+from ...graph.text import case_text, printable, type_text
+from ..runs.attachments import repro_script
+from ..runs.folder import finding_case_json
+from ..runs.records import OPTIMIZER, Finding, Stability
+from .drawing import Drawing, draw
+from .grids import Values, values_around
+from .markup import render
+from .report import Entry
+from .window import Window, spatial_axes, window_at
+
+EMBEDDED_CHARACTERS = 24_000  # of one text; a bug tracker takes about 65,000 in all
+
+CAVEATS: dict[Stability, str] = {
+    "repeats": "",
+    "intermittent": "It fails on some runs of this case and not on others.",
+    "after earlier cases": "It fails only after earlier cases, which the case file holds too.",
+    "did not repeat": "It failed once, and did not fail when it was run again.",
+}
+
+
+@dataclass
+class Card:
+    entry: Entry
+    room: int = EMBEDDED_CHARACTERS  # a longer file is only named, and a longer text is cut
+
+    @property
+    def finding(self) -> Finding:
+        return self.entry.finding
+
+    @property
+    def guilty(self) -> Node | None:
+        return next(
+            (node for node in self.finding.sent.graph.nodes if node.name == self.finding.guilty), None
+        )
+
+    @property
+    def caveat(self) -> str:
+        cut_short = (
+            "" if self.finding.shrinkage.complete else "Shrinking was cut short: it may not be minimal."
+        )
+        return f"{CAVEATS[self.finding.stability]} {cut_short}".strip()
+
+    @property
+    def message(self) -> str:
+        return self._cut(self.finding.message)
+
+    @property
+    def stderr(self) -> str:
+        text = self.finding.stderr.strip()
+        return text if len(text) <= self.room else f"…{text[-self.room :]}"
+
+    @property
+    def graph_text(self) -> str:
+        text = case_text(self.finding.sent)
+        if self.finding.rewritten:
+            text += f"\n\nafter the pass:\n{case_text(self.finding.rewritten)}"
+        return self._cut(text)
+
+    @property
+    def drawings(self) -> dict[str, Drawing]:
+        sent = draw(self.finding.sent.graph, self.finding.guilty)
+        if self.finding.rewritten:
+            return {"Before the pass": sent, "After the pass": draw(self.finding.rewritten.graph)}
+        return {"Graph" if self.finding.sent.graph == self.finding.case.graph else "Optimized graph": sent}
+
+    @property
+    def output_type(self) -> str:
+        return type_text(self.finding.sent.graph.types[self.finding.wrong.name]) if self.finding.wrong else ""
+
+    @property
+    def values(self) -> Values | None:
+        wrong, node = self.finding.wrong, self.guilty
+        if not (wrong and wrong.actual):
+            return None
+        spatial = spatial_axes(node.layout) if isinstance(node, Sliding) and node.name == wrong.name else []
+        return values_around(wrong.index, self._ranges[wrong.name], wrong.actual, spatial)
+
+    @property
+    def window(self) -> Window | None:
+        wrong, graph = self.finding.wrong, self.finding.sent.graph
+        node = next((node for node in graph.nodes if wrong and node.name == wrong.name), None)
+        if not (wrong and wrong.actual and isinstance(node, Pooling)):
+            return None
+        (source,) = node.inputs
+        return window_at(wrong.index, node, graph.types[source], self._ranges[source])
+
+    @property
+    def replay_command(self) -> str:
+        flag = "--pass" if self.finding.backend == OPTIMIZER else "--backend"
+        spec = [flag, self.finding.spec] if self.finding.spec else []
+        return printable(shlex.join(["graphparity", "replay", str(self.entry.case_file), *spec]))
+
+    @cached_property
+    def script(self) -> str | None:
+        return self._if_room(repro_script(self.finding)) if self._small else None
+
+    @cached_property
+    def case_json(self) -> str | None:
+        return self._if_room(finding_case_json(self.finding)) if self._small else None
+
+    @property
+    def bug_report(self) -> str:
+        return render("bug.md", card=self)
+
+    @property
+    def _small(self) -> bool:
+        """False spares the writing of a file that could not fit."""
+        graph = self.finding.sent.graph
+        return sum(kind.size for kind in graph.inputs.values()) <= self.room
+
+    @cached_property
+    def _ranges(self) -> dict[str, Range]:
+        return evaluate(self.finding.sent, frozenset(self.finding.allow))
+
+    def _if_room(self, text: str | None) -> str | None:
+        return text if text and len(text) <= self.room else None
+
+    def _cut(self, text: str) -> str:
+        return text if len(text) <= self.room else f"{text[: self.room]}…"

@@ -1,0 +1,97 @@
+"""The part of a wrong output around its first wrong element: expected, actual and their difference."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...graph.reference import Range
+from ...graph.tensor import Array, DType, Shape, Tensor
+from ...graph.text import number_text
+
+ROWS, COLUMNS = 6, 8
+LEVELS = 4  # of heat
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str = ""  # CSS classes
+
+
+@dataclass
+class Grid:
+    title: str
+    columns: Sequence[object]
+    rows: list[tuple[object, list[Cell]]]  # each with its label
+
+
+@dataclass
+class Values:
+    grids: list[Grid]
+    part: str  # the slice that the grids show, or "" if that is the whole tensor
+
+
+def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spatial: Sequence[int]) -> Values:
+    """The grids run along the `spatial` axes, where those have more than one element."""
+    shape = actual.type.shape
+    shown = sorted(sorted(range(len(shape)), key=lambda axis: (shape[axis] > 1, axis in spatial))[-2:])
+    shown = [axis for axis in shown if shape[axis] > 1]
+    spans = {
+        axis: around(index[axis], range(shape[axis]), COLUMNS if axis == shown[-1] else ROWS)
+        for axis in shown
+    }
+    rows, columns = [range(1), range(1), *spans.values()][-2:]
+    crop = tuple(slice(spans[a].start, spans[a].stop) if a in spans else at for a, at in enumerate(index))
+
+    def plane(array: Array) -> Array:
+        return np.reshape(array, (len(rows), len(columns)))
+
+    expected = plane(typical_part(accepted, shape, crop, actual.type.dtype))
+    came, wrong = plane(actual.array[crop]), ~plane(accepted.accepts(actual.array)[crop])
+    with np.errstate(all="ignore"):
+        difference = came.astype(np.float64) - expected.astype(np.float64)
+    worst = np.abs(difference[wrong & np.isfinite(difference)]).max(initial=0)
+
+    def grid(title: str, array: Array, style: str) -> Grid:
+        """Wrong elements get every digit, since they may be wrong only in the last."""
+        cells = [
+            [Cell(number_text(x), style) if bad else Cell(brief(x)) for x, bad in zip(*row, strict=True)]
+            for row in zip(array.tolist(), wrong, strict=True)
+        ]
+        return Grid(title, columns, list(zip(rows, cells, strict=True)))
+
+    errors = [
+        [_error(x, worst) if bad else Cell("·") for x, bad in zip(*row, strict=True)]
+        for row in zip(difference.tolist(), wrong, strict=True)
+    ]
+    grids = [
+        grid("Expected", expected, "wanted"),
+        grid("Actual", came, "wrong"),
+        Grid("Difference", columns, list(zip(rows, errors, strict=True))),
+    ]
+    part = ", ".join(f"{at.start}:{at.stop}" if isinstance(at, slice) else str(at) for at in crop)
+    return Values(grids, f"[{part}]" if came.size < actual.type.size else "")
+
+
+def around(position: int, positions: range, most: int) -> range:
+    """At most `most` of the positions, with the given one as near their middle as it can be."""
+    start = max(0, min(position - positions.start - most // 2, len(positions) - most))
+    return positions[start : start + most]
+
+
+def typical_part(accepted: Range, shape: Shape, crop: tuple[object, ...], dtype: DType) -> Array:
+    return accepted.map(lambda array: np.broadcast_to(array, shape)[crop]).typical(dtype)  # type: ignore[call-overload]
+
+
+def brief(value: float) -> str:
+    exact = number_text(value)
+    return exact if len(exact) <= 6 or isinstance(value, int) else f"{value:.4g}"
+
+
+def _error(difference: float, worst: float) -> Cell:
+    if math.isnan(difference):
+        return Cell("nan", f"error e{LEVELS}")
+    share = abs(difference) / worst if worst and math.isfinite(difference) else 1
+    return Cell(f"{difference:+.3g}", f"error e{max(1, math.ceil(LEVELS * share))}")

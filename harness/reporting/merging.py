@@ -1,0 +1,64 @@
+"""Makes one report of several runs: shards of a soak, or runs on other machines and versions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import structs
+
+from ..runs.folder import Run
+from ..runs.records import BackendEntry, Finding
+from .report import Entry, Report
+
+
+def merge(runs: Sequence[Run]) -> Report:
+    # The same run, named twice or copied, counts once.
+    runs = [run for i, run in enumerate(runs) if all(run.summary != other.summary for other in runs[:i])]
+    backends: dict[tuple[str, ...], list[BackendEntry]] = defaultdict(list)
+    entries: dict[str, list[Entry]] = defaultdict(list)
+    for run in runs:
+        for backend in run.summary.backends:
+            backends[backend.name, backend.version, backend.machine].append(backend)
+        for entry in _entries(run):
+            entries[entry.finding.id].append(entry)
+    return Report(
+        [(run.path, run.summary) for run in runs],
+        [_one_backend(same) for same in backends.values()],
+        [_one_entry(same) for same in entries.values()],
+    )
+
+
+def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for backend in backends:
+        total.update(backend.coverage)
+    return dict(+total)
+
+
+def build_text(version: str, machine: str) -> str:
+    return " on ".join(filter(None, (version, machine)))
+
+
+def _entries(run: Run) -> Iterable[Entry]:
+    counts = {entry.id: entry.count for entry in run.summary.findings}
+    for finding in run.findings:
+        build = build_text(finding.version, finding.machine)
+        status = "known" if finding.known else "new"
+        yield Entry(finding, run.path, status, counts.get(finding.id, 1), (build,) if build else ())
+
+
+def _one_backend(same: list[BackendEntry]) -> BackendEntry:
+    totals = {name: sum(getattr(one, name) for one in same) for name in ("checked", "unsupported", "avoided")}
+    return structs.replace(same[0], coverage=total_coverage(same), **totals)
+
+
+def _one_entry(same: list[Entry]) -> Entry:
+    best = min(same, key=lambda entry: _preference(entry.finding))
+    seen_on = tuple(dict.fromkeys(build for entry in same for build in entry.seen_on))
+    return Entry(best.finding, best.run, best.status, sum(entry.count for entry in same), seen_on)
+
+
+def _preference(finding: Finding) -> tuple[bool, bool, int, int]:
+    """A finding that is new in any run stays new. Among equals, the surest and smallest case is shown."""
+    graph = finding.case.graph
+    elements = sum(kind.size for kind in graph.inputs.values())
+    return finding.known is not None, finding.stability != "repeats", len(graph.nodes), elements

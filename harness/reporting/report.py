@@ -1,0 +1,129 @@
+"""What every report shows: the runs, their backends, and each finding with its status."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+from ..runs.records import BackendEntry, Finding, Summary
+
+Status = Literal["new", "still failing", "known", "fixed", "not observed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+Tone = Literal["bad", "unsure", "good"]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 120:
+        return f"{round(seconds, 1):g} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return " ".join(f"{number} {unit}" for number, unit in ((hours, "h"), (minutes, "min")) if number)
+
+
+@dataclass
+class Entry:
+    finding: Finding
+    run: Path  # the folder that holds its files
+    status: Status
+    count: int = 1
+    seen_on: tuple[str, ...] = ()  # each version and machine that showed it
+    note: str = ""  # why it has its status, if a baseline decided that
+
+    @property
+    def case_file(self) -> Path:
+        return self.run / "findings" / self.finding.id / "case.json"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A version or a machine that is not the baseline's."""
+
+    subject: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class CoverageChange:
+    """How many combinations of op, dtype, layout and feature a backend was checked on."""
+
+    backend: str
+    before: int
+    after: int
+    gained: int
+    lost: int
+    lost_pairs: tuple[str, ...]  # "op dtype", where no node at all is checked any more
+
+
+@dataclass(frozen=True)
+class Baseline:
+    runs: list[Path]
+    cases: int
+    changes: list[Change]
+    coverage: list[CoverageChange]
+
+
+@dataclass
+class Report:
+    runs: list[tuple[Path, Summary]]
+    backends: list[BackendEntry]  # one for each name, version and machine
+    entries: list[Entry] = field(default_factory=list)
+    baseline: Baseline | None = None
+
+    def __post_init__(self) -> None:
+        self.entries = sorted(self.entries, key=lambda entry: STATUSES.index(entry.status))
+
+    @property
+    def cases(self) -> int:
+        return sum(summary.cases for _, summary in self.runs)
+
+    @property
+    def seconds(self) -> float:
+        return sum(summary.seconds for _, summary in self.runs)
+
+    @property
+    def passes(self) -> dict[str, int]:
+        """How often each optimizer pass fired."""
+        total: Counter[str] = Counter()
+        for _, summary in self.runs:
+            total.update(summary.passes)
+        return dict(total.most_common())
+
+    @property
+    def checked(self) -> bool:
+        return any(backend.checked for backend in self.backends)
+
+    @property
+    def unfinished(self) -> list[Path]:
+        """The runs that are still going, or were killed."""
+        return [path for path, summary in self.runs if summary.state == "running"]
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        """The number of findings with each status that this report can give."""
+        counts = Counter(entry.status for entry in self.entries)
+        return {status: counts[status] for status in STATUSES if self.baseline or status in ("new", "known")}
+
+    @property
+    def tone(self) -> Tone:
+        return "bad" if self.counts["new"] else "good" if self.checked and not self.unfinished else "unsure"
+
+    @property
+    def verdict(self) -> str:
+        new = self.counts["new"]
+        if not new and not self.checked:
+            return "No case was checked"
+        verdict = counted(new, "new finding") if new else "No new findings"
+        return f"{verdict} so far" if self.unfinished else verdict
+
+    @property
+    def extent(self) -> str:
+        """What the verdict rests on."""
+        runs = f", over {len(self.runs)} runs" if len(self.runs) > 1 else ""
+        baseline = f", against a baseline of {counted(self.baseline.cases, 'case')}" if self.baseline else ""
+        interrupted = any(summary.state == "interrupted" for _, summary in self.runs)
+        caveat = " Not finished." if self.unfinished else " Interrupted." if interrupted else ""
+        return f"{counted(self.cases, 'case')} in {duration_text(self.seconds)}{runs}{baseline}.{caveat}"
