@@ -15,7 +15,7 @@ from .tensor import Tensor
 MAX_DIMENSIONS = 7  # im2col has one more than a tensor may
 _NO_STRIDES = (0,) * MAX_DIMENSIONS
 _pack_address = Struct("q").pack
-_pack_rest_of_view = Struct(f"qqdd{MAX_DIMENSIONS}q").pack
+_pack_rest_of_view = Struct(f"qdd{MAX_DIMENSIONS}q").pack
 _compiled: dict[Hashable, Compiled] = {}
 
 
@@ -29,12 +29,10 @@ class Operand(NamedTuple):
     quant: Quant | None = None
 
     def packed(self) -> bytes:
-        tensor, _, strides, offset, quant = self
+        tensor, _, strides, _, quant = self
         flip = -128 if tensor.dtype == "uint8" else 0
         zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
-        return _pack_rest_of_view(
-            tensor.reach - offset, flip, zero, scale, *strides, *_NO_STRIDES[len(strides) :]
-        )
+        return _pack_rest_of_view(flip, zero, scale, *strides, *_NO_STRIDES[len(strides) :])
 
 
 class Step:
@@ -71,7 +69,7 @@ class Step:
 
     @property
     def argument_type(self) -> Any:
-        views = [View(0, 0, 0, 0.0, 0.0, _NO_STRIDES, operand.codec) for operand in self.operands]
+        views = [View(0, 0, 0.0, 0.0, _NO_STRIDES, operand.codec) for operand in self.operands]
         return numba_type((((0, 0),) * len(self.window.dimensions), (*views,), self.parameters, self.variant))
 
     def compiled(self) -> Compiled:

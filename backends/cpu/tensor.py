@@ -1,5 +1,6 @@
 """Tensors as the operators see them: described first, given memory later."""
 
+import math
 from functools import lru_cache
 from typing import Self
 
@@ -8,8 +9,7 @@ import numpy as np
 from ...graph.ops import Layout
 from ...graph.tensor import NUMPY_DTYPE, Array, DType, Quant, Shape
 from ..storage import POISON
-
-CACHE_LINE = 64
+from .simd.views import CACHE_LINE
 
 
 @lru_cache(4096)
@@ -23,7 +23,7 @@ def dense_strides(shape: Shape) -> Shape:
 class Tensor:
     """Strides count elements. The layout is only a label: changing it moves nothing."""
 
-    __slots__ = ("address", "array", "dtype", "layout", "quant", "reach", "shape", "strides")
+    __slots__ = ("address", "array", "dtype", "layout", "quant", "shape", "strides")
     address: int
     array: Array
     layout: Layout
@@ -31,7 +31,6 @@ class Tensor:
     def __init__(self, dtype: DType, shape: Shape, quant: Quant | None = None) -> None:
         self.dtype, self.shape, self.quant = dtype, shape, quant
         self.strides = dense_strides(shape)
-        self.reach = shape[0] * self.strides[0] if shape else 1  # from the first element to past the last
 
     @classmethod
     def holding(cls, array: Array, dtype: DType, quant: Quant | None = None) -> Self:
@@ -40,8 +39,6 @@ class Tensor:
         tensor.array, tensor.address = array, array.ctypes.data
         if not array.flags.c_contiguous:
             tensor.strides = tuple([stride // array.itemsize for stride in array.strides])
-            steps = zip(array.shape, tensor.strides, strict=True)
-            tensor.reach = 1 + sum([(extent - 1) * stride for extent, stride in steps if stride > 0])
         return tensor
 
     @classmethod
@@ -51,7 +48,7 @@ class Tensor:
     def allocate(self, poison: bool) -> None:
         """Fresh memory that starts a cache line. Poison shows any element that a kernel fails to write."""
         dtype = NUMPY_DTYPE[self.dtype]
-        memory = np.empty(self.reach * dtype.itemsize + CACHE_LINE, np.uint8)
+        memory = np.empty(math.prod(self.shape) * dtype.itemsize + CACHE_LINE, np.uint8)
         start = memory.ctypes.data
         skip = -start % CACHE_LINE
         self.array, self.address = np.ndarray(self.shape, dtype, memory, skip), start + skip

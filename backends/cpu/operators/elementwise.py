@@ -5,14 +5,13 @@ from functools import partial
 
 from ....graph import ops
 from ....graph.tensor import FLOATS, DType
-from ..simd.values import Value, by_lane, switch
+from ..simd.control import by_lane, switch
+from ..simd.values import Value
 from ..simd.views import Codec
 from ..step import Operand, Step
 from ..tensor import Tensor
 from .codecs import AS_FLOAT32, AS_FLOAT64, BITS
 from .sweep import copy, dimensions, planes, sweep
-
-Load = Callable[[int], Value]
 
 _ARITHMETIC: dict[str, Callable[[Value, Value], Value]] = {
     "add": Value.__add__,
@@ -23,8 +22,8 @@ _ARITHMETIC: dict[str, Callable[[Value, Value], Value]] = {
     "minimum": Value.minimum,
     "squared_difference": lambda a, b: (a - b) * (a - b),
     "prelu": lambda x, alpha: (x >= 0).where(x, alpha * x),
+    "pow": partial(by_lane, lambda a, b: a.math("pow", b)),
 }
-_ARITHMETIC_OPS = (*_ARITHMETIC, "pow")
 _RELATIONS: dict[str, Callable[[Value, Value], Value]] = {
     "equal": Value.equals,
     "not_equal": Value.differs,
@@ -35,26 +34,19 @@ _RELATIONS: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 
-def calculate(operand: Load, count: Value, op: Value) -> Value:
-    a, b = operand(0), operand(1)
-
-    def power() -> Value:
-        return by_lane(a.element, a.lanes, count, lambda lane: a.lane(lane).math("pow", b.lane(lane)))
-
-    return switch(op, [*[partial(function, a, b) for function in _ARITHMETIC.values()], power])
+def calculate(op: Value, a: Value, b: Value) -> Value:
+    return switch(op, [partial(function, a, b) for function in _ARITHMETIC.values()])
 
 
-def compare(operand: Load, count: Value, op: Value) -> Value:
-    a, b = operand(0), operand(1)
-
+def compare(op: Value, a: Value, b: Value) -> Value:
     def truth(relation: Callable[[Value, Value], Value]) -> Value:
         return relation(a, b).to("int8")
 
     return switch(op, [partial(truth, relation) for relation in _RELATIONS.values()]) & 1
 
 
-def pick(operand: Load, count: Value, _: Value) -> Value:
-    return operand(2).differs(0).where(operand(0), operand(1))
+def pick(_: Value, a: Value, b: Value, condition: Value) -> Value:
+    return condition.differs(0).where(a, b)
 
 
 def _step(body: Callable[..., Value], op: int, tensors: list[Tensor], codecs: list[Codec]) -> Step:
@@ -71,7 +63,13 @@ def _exact_codec(dtype: DType) -> Codec:
 
 
 def _calculation(op: str, *tensors: Tensor) -> Step:
-    return _step(calculate, _ARITHMETIC_OPS.index(op), [*tensors], [_exact_codec(tensors[0].dtype)] * 3)
+    dtype = tensors[0].dtype
+    return _step(
+        calculate,
+        [*_ARITHMETIC].index(op),
+        [*tensors],
+        [AS_FLOAT64[dtype] if dtype == "int32" else AS_FLOAT32[dtype]] * 3,
+    )
 
 
 def arithmetic(node: ops.Arithmetic, result: Tensor, a: Tensor, b: Tensor) -> list[Step]:

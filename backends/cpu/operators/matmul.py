@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ..simd.control import State, cover, fold
 from ..simd.staging import staged
 from ..simd.values import Value
-from ..simd.views import View, allocate, load, load_one, release, store
+from ..simd.views import View, allocate, release, shifted
 from .sweep import in_plane
 
 # A tile of the result stays in registers: 12 of AVX2's 16, or 24 of NEON's 32.
@@ -12,35 +13,46 @@ TILE_ROWS, TILE_COLUMNS = 6, 16
 
 
 @staged
-def _zero_tile(panel: View) -> tuple[Value, ...]:
-    return (panel.address.constant(0, "float32", TILE_COLUMNS),) * TILE_ROWS
+def _copy_row(to: View, source: View, count: Any) -> None:
+    cover(
+        count,
+        count > 0,
+        (TILE_COLUMNS, 4),
+        lambda offset, lanes: to.store(offset, source.load(offset, lanes)),
+    )
 
 
 @staged
-def _add_product(
-    tile: tuple[Value, ...], a: View, panel: View, row: Any, end: Any, k: Any
-) -> tuple[Value, ...]:
-    right = panel.read(k * TILE_COLUMNS, TILE_COLUMNS)
-    # Rows past the end repeat the last one, and are not stored.
-    rows = [(row + i).at_most(end - 1) for i in range(TILE_ROWS)]
-    left = [load_one(a, k * a.strides[0] + i * a.strides[1]) for i in rows]
-    return tuple([right.math("fmuladd", scalar, total) for scalar, total in zip(left, tile, strict=True)])
+def _multiply(tile: View, a: View, panel: View, rows: Any, depth: Any) -> None:
+    # Rows past the last repeat it.
+    left = [shifted(a, (rows - 1).at_most(row) * a.strides[1]) for row in range(TILE_ROWS)]
+
+    def add_products(k: Value, *totals: Value) -> State:
+        right, at = panel.read(k * TILE_COLUMNS, TILE_COLUMNS), k * a.strides[0]
+        return tuple(
+            [right.math("fmuladd", row.load(at), total) for row, total in zip(left, totals, strict=True)]
+        )
+
+    zeros = [depth.constant(0, "float32", TILE_COLUMNS)] * TILE_ROWS
+    for row, total in enumerate(fold(depth.like(0), depth, 1, add_products, *zeros)):
+        tile.write(depth.like(row * TILE_COLUMNS), total)
 
 
 def matmul(call: Any) -> None:
     """result = a × b in each plane. The window is (columns, rows, planes); strides go across, then down."""
     ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (depth,)), _ = call[0]
-    panel = allocate(tensors[2], depth * TILE_COLUMNS)
+    panel, tile = allocate(tensors[2], depth * TILE_COLUMNS), allocate(tensors[2], TILE_ROWS * TILE_COLUMNS)
     for z in range(z_start, z_end):
         result, a, b = in_plane(tensors, outer, z)
         for x in range(x_start, x_end, TILE_COLUMNS):
-            count = min(TILE_COLUMNS, x_end - x)
+            columns = min(TILE_COLUMNS, x_end - x)
             for k in range(depth):
-                store(panel, k * TILE_COLUMNS, load(b, x + k * b.strides[1], 1, count), TILE_COLUMNS)
+                _copy_row(shifted(panel, k * TILE_COLUMNS), shifted(b, x + k * b.strides[1]), columns)
             for y in range(y_start, y_end, TILE_ROWS):
-                tile = _zero_tile(panel)
-                for k in range(depth):
-                    tile = _add_product(tile, a, panel, y, y_end, k)
-                for i in range(min(TILE_ROWS, y_end - y)):
-                    store(result, x + (y + i) * result.strides[1], tile[i], count)
+                rows = min(TILE_ROWS, y_end - y)
+                _multiply(tile, shifted(a, y * a.strides[1]), panel, rows, depth)
+                for row in range(rows):
+                    to = shifted(result, x + (y + row) * result.strides[1])
+                    _copy_row(to, shifted(tile, row * TILE_COLUMNS), columns)
+    release(tile)
     release(panel)

@@ -7,7 +7,7 @@ from ....graph import ops
 from ....graph.tensor import Shape
 from ..simd.staging import staged
 from ..simd.values import bits_of
-from ..simd.views import View, load_one, store_one
+from ..simd.views import View, load, store
 from ..step import Operand, Step
 from ..tensor import Tensor, dense_strides
 from .codecs import BITS
@@ -59,7 +59,7 @@ def shuffle(call: Any) -> None:
         else:
             for y in range(y_start, y_end):
                 for x in range(x_start, x_end):
-                    store_one(to, x * to_x + y * to_y, load_one(source, x * from_x + y * from_y))
+                    store(to, x * to_x + y * to_y, load(source, x * from_x + y * from_y))
 
 
 def move(shape: Shape, to: Region, source: Region) -> Step:
@@ -107,6 +107,6 @@ def surround(result: Tensor, x: Tensor, corner: Sequence[int], value: float) -> 
     """Put x at these coordinates of the result, and the value everywhere else."""
     offset = sum([index * stride for index, stride in zip(corner, result.strides, strict=True)])
     return [
-        fill((result.reach,), Region(result, (1,)), value),
+        fill(result.shape, whole(result), value),
         move(x.shape, Region(result, result.strides, offset), whole(x)),
     ]

@@ -12,7 +12,7 @@ from .codecs import AS_FLOAT32, BITS, ORDERED
 from .elementwise import convert
 from .pooling_kernels import Axis, pool_indices, pool_planes, pool_rows
 
-_FLAT = Axis(extent=1, span=1, stride=1, before=0, dilation=1, counted_start=0, counted_end=1)
+_FLAT = Axis(extent=1, size=1, stride=1, before=0, dilation=1, counted_start=0, counted_end=1)
 
 
 def pool(node: ops.Pool, result: Tensor, x: Tensor) -> list[Step]:
@@ -29,7 +29,12 @@ def _pool(node: ops.Pool, result: Tensor, x: Tensor) -> Step:
     batch, channels, extents = split_shape(x.layout, x.shape)
     from_n, from_c, spatial = split_shape(x.layout, x.strides)
     size = math.prod(node.size)
-    if node.size == extents and not any(map(any, node.padding)) and _is_dense(extents, spatial):
+    if (
+        node.size == extents
+        and not any(map(any, node.padding))
+        and size >= codec.lanes
+        and _is_dense(extents, spatial)
+    ):
         to = Operand(result, codec, (1, channels), 0, to_quant)
         source = Operand(x, codec, (from_c, from_n), 0, from_quant)
         return Step(pool_planes, (channels, batch), (to, source), ((size,),), node.kind, size)
@@ -69,7 +74,7 @@ def _geometry(
     )
     for extent, size, stride, (before, after), dilation in rows:
         counted = (0, extent) if node.exclude_padding else (-before, extent + after)
-        axes.insert(0, Axis(extent, (size - 1) * dilation + 1, stride, before, dilation, *counted))
+        axes.insert(0, Axis(extent, size, stride, before, dilation, *counted))
     batch, channels, outputs = split_shape(x.layout, result.shape)
     depth, height, width = (1, 1, *outputs)[-3:]
     inner, outer = (channels, 1) if channels_inside else (1, channels)

@@ -5,13 +5,15 @@ The window has three dimensions: along a row, the rows of a plane, and all the p
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from ....graph.tensor import Shape
 from ....graph.windows import merge_dimensions
+from ..simd.control import choose, cover
 from ..simd.staging import staged
-from ..simd.values import Value, choose
-from ..simd.views import View, lanes_of, load, shifted, store
+from ..simd.values import Value
+from ..simd.views import View, shifted
 from ..step import MAX_DIMENSIONS
 
 Table = list[tuple[int, ...]]  # for each dimension, fastest first: its extent, then each tensor's stride
@@ -31,41 +33,49 @@ def planes(table: Table) -> tuple[Shape, Shape, list[Shape]]:
 
 @staged
 def in_plane(views: Any, outer: Any, plane: Any) -> Any:
-    """The views moved to a plane. The outer dimensions' strides are the last ones."""
-    offsets = [plane.like(0)] * len(views)
+    """The views moved to a plane. The strides of the outer dimensions are the last ones."""
     for index, extent in enumerate(outer, -len(outer)):
-        # Divisions are slow, and most tensors have few dimensions.
-        rest = choose(plane < extent, lambda p=plane: p.like(0), lambda p=plane, e=extent: p / e)  # type: ignore[misc]
-        position, plane = plane - rest * extent, rest
-        offsets = [
-            offset + position * view.strides[index] for offset, view in zip(offsets, views, strict=True)
-        ]
-    return tuple(map(shifted, views, offsets))
+        plane, position = _divmod(plane, extent)
+        views = tuple([shifted(view, position * view.strides[index]) for view in views])
+    return views
+
+
+def _divmod(number: Value, extent: Value) -> tuple[Value, Value]:
+    """Divisions are slow, and most of these are of a number that is less already."""
+    quotient = choose(number < extent, lambda: number.like(0), lambda: number / extent)
+    return quotient, number - quotient * extent
 
 
 @staged
-def _compute(
-    body: Callable[..., Value], options: Any, views: tuple[View, ...], x: Any, y: Any, end: Any
+def sweep_row(
+    body: Callable[..., Value], op: Any, views: tuple[View, ...], x: Any, y: Any, length: Any
 ) -> None:
-    destination, *sources = views
-    count = (end - x).at_most(destination.codec.lanes)
+    """Set a part of a row of the first view to `body(op, *the others)`."""
+    to, *sources = [shifted(view, x * view.strides[0] + y * view.strides[1]) for view in views]
 
-    def operand(index: int) -> Value:
-        view = sources[index]
-        return load(view, x * view.strides[0] + y * view.strides[1], view.strides[0], count)
+    def load(view: View, offset: Value, lanes: int) -> Value:
+        if not lanes:
+            return view.load(offset * view.strides[0])
+        broadcast = view.strides[0].equals(0)
+        return choose(
+            broadcast, lambda: view.load(offset.like(0)).splat(lanes), lambda: view.load(offset, lanes)
+        )
 
-    store(destination, x + y * destination.strides[1], body(operand, count, *options), count)
+    def compute(offset: Value, lanes: int) -> None:
+        result = body(op, *[load(view, offset, lanes) for view in sources])
+        to.store(offset if lanes else offset * to.strides[0], result)
+
+    dense = reduce(Value.__and__, [(view.strides[0] & ~1).equals(0) for view in (to, *sources)])
+    cover(length, dense, sorted({to.codec.lanes, 8}, reverse=True), compute)
 
 
 def sweep(call: Any) -> None:
-    """The variant computes one vector of the destination, whose rows are dense."""
-    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, options), body = call[0]
+    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (op,)), body = call[0]
     for z in range(z_start, z_end):
         views = in_plane(tensors, outer, z)
         for y in range(y_start, y_end):
-            for x in range(x_start, x_end, lanes_of(views[0])):
-                _compute(body, options, views, x, y, x_end)
+            sweep_row(body, op, views, x_start, y, x_end - x_start)
 
 
-def copy(operand: Callable[[int], Value], count: Value, _: Value) -> Value:
-    return operand(0)
+def copy(_: Value, x: Value) -> Value:
+    return x

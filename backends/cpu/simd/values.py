@@ -1,7 +1,6 @@
 """Scalars and vectors of a kernel that is being compiled. Arithmetic on them emits LLVM instructions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -136,7 +135,7 @@ class Value:
         return self.emit("insert_element", self.ir, scalar.ir, self.constant(0, "int32").like(index).ir)
 
     def splat(self, lanes: int) -> "Value":
-        return self.constant(0, self.element, 1).with_lane(0, self).shuffle([0] * lanes)
+        return self.constant(0, self.element, 1).with_lane(0, self).shuffle([0] * lanes) if lanes else self
 
     def shuffle(self, picks: Sequence[int], other: "Value | None" = None) -> "Value":
         """The picked lanes of this vector followed by the other."""
@@ -146,57 +145,10 @@ class Value:
     def halves(self) -> tuple["Value", "Value"]:
         return self.shuffle(range(self.lanes // 2)), self.shuffle(range(self.lanes // 2, self.lanes))
 
-    def first(self, count: "Value", rest: float) -> "Value":
-        """The first lanes, with `rest` in the others."""
-        return (self.constant(list(range(self.lanes)), "int32", self.lanes) < count).where(self, rest)
+    def lane_numbers(self) -> "Value":
+        return self.constant(list(range(self.lanes)), "int32", self.lanes)
 
 
 def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
-
-
-def choose(condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
-    """A branch that is expected to be taken."""
-    builder, ends = condition.builder, []
-    with builder.if_else(condition.ir, likely=True) as arms:
-        for arm, emit in zip(arms, (then, otherwise), strict=True):
-            with arm:
-                ends.append((emit(), builder.block))
-    return _join(builder, ends)
-
-
-def switch(index: Value, cases: Sequence[Callable[[], Value]]) -> Value:
-    builder, ends = index.builder, []
-    blocks, after = [builder.append_basic_block() for _ in cases], builder.append_basic_block()
-    table = builder.switch(index.ir, blocks[0])
-    for number, (block, emit) in enumerate(zip(blocks, cases, strict=True)):
-        table.add_case(number, block)
-        builder.position_at_end(block)
-        ends.append((emit(), builder.block))
-        builder.branch(after)
-    builder.position_at_end(after)
-    return _join(builder, ends)
-
-
-def _join(builder: Any, ends: list[tuple[Value, Any]]) -> Value:
-    phi = builder.phi(ends[0][0].ir.type)
-    for value, block in ends:
-        phi.add_incoming(value.ir, block)
-    return Value(builder, phi)
-
-
-@contextmanager
-def when(condition: Value) -> Iterator[None]:
-    with condition.builder.if_then(condition.ir):
-        yield
-
-
-def by_lane(element: str, lanes: int, count: Value, scalar: Callable[[Value], Value]) -> Value:
-    """A vector whose first lanes are computed one at a time. The others hold anything."""
-    builder = count.builder
-    slot = cgutils.alloca_once(builder, llvm_type(element, lanes))
-    cells = builder.bitcast(slot, llvm_type(element).as_pointer())
-    with cgutils.for_range(builder, count.ir) as loop:
-        builder.store(scalar(Value(builder, loop.index)).ir, builder.gep(cells, [loop.index]))
-    return count.emit("load", slot)

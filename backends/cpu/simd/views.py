@@ -6,7 +6,10 @@ from llvmlite import ir
 from msgspec import Struct
 
 from .staging import staged
-from .values import Value, bits_of, by_lane, call, choose, llvm_type, when
+from .values import Value, bits_of, call, llvm_type
+
+CACHE_LINE = 64
+_POINTER = llvm_type("int8").as_pointer()
 
 
 class Codec(Struct, frozen=True):
@@ -34,12 +37,17 @@ class View(NamedTuple):
     """Offsets and strides count elements. The fields are `Value`s when staged, and numbers in a kernel."""
 
     address: Any
-    reach: Any  # how many elements from `address` on belong to the tensor's storage
     flip: Any  # for codes: real value = ((stored ^ flip) - zero) × scale
     zero: Any
     scale: Any
     strides: Any
     codec: Codec
+
+    def load(self, offset: Value, lanes: int = 0) -> Value:
+        return self._decode(self.read(offset, lanes))
+
+    def store(self, offset: Value, value: Value) -> None:
+        self.write(offset, self._encode(value))
 
     def read(self, offset: Value, lanes: int = 0) -> Value:
         return offset.emit("load", self._pointer(offset, lanes), align=1)
@@ -52,15 +60,15 @@ class View(NamedTuple):
         first = builder.inttoptr(self.address.ir, llvm_type(word).as_pointer())
         return builder.bitcast(builder.gep(first, [offset.ir]), llvm_type(word, lanes).as_pointer())
 
-    def decode(self, words: Value) -> Value:
+    def _decode(self, words: Value) -> Value:
         if self.codec.stored == "bfloat16":
             return (words.to("int32") << 16).reinterpret("float32")
         if self.codec.stored != "code":
             return words.to(self.codec.element)
-        codes = (words ^ self.flip).to(self.codec.element)
+        codes: Value = (words ^ self.flip).to(self.codec.element)
         return (codes - self.zero) * self.scale if codes.is_float else codes
 
-    def encode(self, value: Value) -> Value:
+    def _encode(self, value: Value) -> Value:
         """Round to nearest; integers and codes saturate."""
         word = self.codec.word
         if self.codec.stored == "bfloat16":
@@ -73,73 +81,35 @@ class View(NamedTuple):
             top = 2 ** (bits_of(word) - 1)
             value = value.at_least(-top).at_most(top - 1).to("int32")
         words = value.to(word)
-        return words ^ words.like(self.flip) if self.codec.stored == "code" else words
-
-
-@staged
-def lanes_of(view: View) -> int:
-    return view.codec.lanes
+        return words ^ self.flip if self.codec.stored == "code" else words
 
 
 @staged
 def shifted(view: View, offset: Any) -> View:
-    address = view.address + offset * (bits_of(view.codec.word) // 8)
-    return view._replace(address=address, reach=view.reach - offset)
+    return view._replace(address=view.address + offset * (bits_of(view.codec.word) // 8))
 
 
 @staged
-def load_one(view: View, offset: Any) -> Any:
-    return view.decode(view.read(offset))
+def load(view: View, offset: Any) -> Any:
+    return view.load(offset)
 
 
 @staged
-def store_one(view: View, offset: Any, value: Any) -> None:
-    view.write(offset, view.encode(value))
-
-
-@staged
-def load(view: View, offset: Any, stride: Any, count: Any) -> Value:
-    """`count` elements, `stride` apart. Further lanes hold anything, but never from outside the storage."""
-    lanes = view.codec.lanes
-
-    def gather() -> Value:
-        return by_lane(view.codec.word, lanes, count, lambda lane: view.read(offset + lane * stride))
-
-    def irregular() -> Value:
-        return choose(stride.equals(0), lambda: view.read(offset).splat(lanes), gather)
-
-    last_whole = stride.equals(1).where(view.reach - lanes, -(2**63))
-    return view.decode(choose(offset <= last_whole, lambda: view.read(offset, lanes), irregular))
-
-
-@staged
-def store(view: View, offset: Any, value: Value, count: Any) -> None:
-    """Write the first `count` lanes, side by side."""
-    words = view.encode(value)
-    with offset.builder.if_else(count.equals(words.lanes).ir, likely=True) as (whole, tail):
-        with whole:
-            view.write(offset, words)
-        with tail:  # one write for each bit of the count
-            while words.lanes > 1:
-                low, high = words.halves()
-                bit = count & low.lanes
-                with when(bit.differs(0)):
-                    view.write(offset, low)
-                words, offset = bit.differs(0).where(high, low), offset + bit
+def store(view: View, offset: Any, value: Any) -> None:
+    view.store(offset, value)
 
 
 @staged
 def allocate(like: View, count: Any) -> View:
-    """Scratch memory for `count` decoded elements, with room for two vectors past them."""
-    element, lanes = like.codec.element, like.codec.lanes
-    reach = count + 2 * lanes
-    size = (reach * (bits_of(element) // 8) + 63) & -64
-    memory = call(count.builder, "aligned_alloc", llvm_type("int8").as_pointer(), size.like(64).ir, size.ir)
+    """Scratch memory for `count` decoded elements."""
+    element = like.codec.element
+    size = (count * (bits_of(element) // 8) + (CACHE_LINE - 1)) & -CACHE_LINE
+    memory = call(count.builder, "aligned_alloc", _POINTER, size.like(CACHE_LINE).ir, size.ir)
     address = count.emit("ptrtoint", memory, count.ir.type)
-    return like._replace(address=address, reach=reach, codec=Codec(element, element, lanes))
+    return like._replace(address=address, codec=Codec(element, element, like.codec.lanes))
 
 
 @staged
 def release(scratch: View) -> None:
     builder = scratch.address.builder
-    call(builder, "free", ir.VoidType(), builder.inttoptr(scratch.address.ir, llvm_type("int8").as_pointer()))
+    call(builder, "free", ir.VoidType(), builder.inttoptr(scratch.address.ir, _POINTER))

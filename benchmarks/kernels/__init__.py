@@ -1,0 +1,1 @@
+"""Times the `cpu` kernels against PyTorch, TensorFlow and a plain copy."""
