@@ -10,7 +10,7 @@ from ..tensor import TensorType
 from . import elementwise, movement, pooling
 from .convolution import conv2d
 from .intervals import compare
-from .precision import flushed, nearest_codes, real_values
+from .precision import flushed, nearest_codes, real_values, tied_with_zero
 from .ranges import Range
 from .reassociation import Chains
 from .traits import STRICT, Traits
@@ -61,10 +61,13 @@ def _node_range(
         case ops.MaxPoolIndices():
             return pooling.indices(node, node.axes(*types), operands[0], traits)
         case ops.Clamp():
-            return flushed(elementwise.clamp(node, operands[0], traits), result.dtype, traits)
+            clamped = flushed(elementwise.clamp(node, operands[0], traits), result.dtype, traits)
+            return tied_with_zero(clamped, operands, result.dtype, traits)
         case ops.Conv2d():
             return conv2d(node, node.axes(*types), operands, result.dtype, traits)
     real = _on_real_values(node, operands, types, traits)
+    if node.op in ("maximum", "minimum", "prelu") or (isinstance(node, ops.Pool) and node.kind == "max"):
+        real = tied_with_zero(real, operands, result.dtype, traits)
     return nearest_codes(real, result, traits) if result.quant else real
 
 

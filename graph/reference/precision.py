@@ -64,6 +64,15 @@ def flushed(x: Range, dtype: DType, traits: Traits) -> Range:
     return widen(x, subnormal, 0.0, 0.0) if subnormal.any() else x
 
 
+def tied_with_zero(picked: Range, operands: list[Range], dtype: DType, traits: Traits) -> Range:
+    """A subnormal that is read as zero ties with it, so a comparison may pick it and pass it on as it is."""
+    if "flush_subnormals" not in traits or dtype not in FLOATS:
+        return picked
+    bounds = np.concatenate([bound for x in operands for bound in (x.low, x.high)], None)
+    tiny = bounds[np.abs(bounds) < FORMATS[dtype].normal]
+    return widen(picked, picked.holds(0), tiny.min(), tiny.max()) if tiny.any() else picked
+
+
 def within_few_ulp(x: Range, dtype: DType) -> Range:
     """For results that need not be correctly rounded. Half types compute in float32, so they get one ulp."""
     relative = max(FEW_ULP * FLOAT32.epsilon, FORMATS[dtype].epsilon)
