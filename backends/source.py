@@ -60,11 +60,12 @@ class Source:
     reserved: ClassVar[frozenset[str]]  # the names that the subclass's own statements bind
 
     def __init__(self, case: Case, literal: bool = False) -> None:
-        """`literal` writes small arrays out. Otherwise they are bound to names, which is much faster."""
+        """`literal` writes numbers out. Otherwise they are bound to names, so that a line compiles once."""
         self.case = case
         self.graph = case.graph
         self.literal = literal
         self.arrays: dict[str, Array] = {}  # what the statements expect to find bound
+        self.arguments: dict[str, object] = {}  # likewise; always empty if `literal`
         self._taken: set[str] = set()
         self._suffixes: dict[str, int] = {}
         # Plain names go first, so that none is lost to another name's stand-in.
@@ -95,6 +96,14 @@ class Source:
             return nested_list(array)
         name = self.fresh(wish)
         self.arrays[name] = array
+        return name
+
+    def argument(self, value: object) -> str:
+        """An expression for a number, a keyword of the framework's, or a list or tuple of integers."""
+        if self.literal:
+            return number(value) if isinstance(value, float) else repr(value).replace("'", '"')
+        name = f"_{len(self.arguments)}"
+        self.arguments[name] = _short(value) if isinstance(value, float) and value else value
         return name
 
     @classmethod

@@ -1,10 +1,11 @@
 """A backend that executes generated source."""
 
 import gc
-import linecache
 import os
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
+from types import CodeType
 from typing import Any, ClassVar
 
 from ..graph.case import Case
@@ -12,14 +13,17 @@ from ..graph.tensor import Array, TensorType
 from .base import Backend
 from .source import Source
 
-_FILE = "<case>"
+
+@lru_cache(2**14)
+def _compiled(line: str) -> CodeType:
+    return compile(line, f"<{line}>", "exec")  # a traceback then shows the call
 
 
 class SourceBackend(Backend):
     """It imports its framework as a reproducer does: by running the source's own imports and setup."""
 
     source: ClassVar[type[Source]]
-    literal: ClassVar[bool] = False  # whether constants must be written out, for a compiler to see them
+    literal: ClassVar[bool] = False  # whether to write numbers out, as a compiler needs them
 
     def __init__(self) -> None:
         os.environ.update(self.source.environment)
@@ -38,12 +42,18 @@ class SourceBackend(Backend):
     def run(self, case: Case) -> Sequence[Array]:
         source = self.source(case, self.literal)
         lines = source.statements()
-        scope = self.scope | source.arrays
+        scope = self.scope | source.arrays | self.bound(source.arguments)
         for name, kind in case.graph.inputs.items():
             scope[source.names[name]] = self.to_framework(case.values[name], kind)
-        linecache.cache[_FILE] = (0, None, lines, _FILE)  # so that a traceback shows the call
-        exec(compile("\n".join(lines), _FILE, "exec"), scope)
+        if self.literal or any(line.startswith(" ") for line in lines):
+            exec("\n".join(lines), scope)
+        else:
+            for line in lines:
+                exec(_compiled(line), scope)
         return [self.to_numpy(scope[source.names[name]]) for name in case.graph.outputs]
+
+    def bound(self, arguments: dict[str, object]) -> dict[str, object]:
+        return arguments
 
     def to_framework(self, array: Array, kind: TensorType) -> Any:
         raise NotImplementedError

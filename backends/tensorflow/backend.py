@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,6 +44,11 @@ class TensorFlowBackend(TensorFlowRunner):
         # times as long as the call. The kernel is the same without.
         context.ensure_initialized()
         pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
+        self.int32_tensor = lru_cache(2**14)(partial(self.tf.constant, dtype=self.tf.int32))
+
+    def bound(self, arguments: dict[str, object]) -> dict[str, object]:
+        # TensorFlow would make these very tensors, but takes longer over that than over most kernels.
+        return {name: self.int32_tensor(x) if isinstance(x, tuple) else x for name, x in arguments.items()}
 
 
 class TensorFlowGraphBackend(TensorFlowRunner):

@@ -9,7 +9,6 @@ from ...graph.ops import Padding
 from ...graph.tensor import FINITE_RANGE, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
 from ..lowering import Value
 from ..registry import Support
-from ..source import number
 from .sliding import QUANTIZED_DTYPE, TensorFlowSliding
 
 MAX_BROADCAST_RANK = 5  # after merging neighbouring axes that broadcast alike
@@ -24,15 +23,6 @@ def _broadcasts_natively(result: Shape, *shapes: Shape) -> bool:
         return True
     patterns = zip(*[[n == 1 for n in _aligned(shape, len(result))] for shape in shapes], strict=True)
     return len(list(groupby(patterns))) <= MAX_BROADCAST_RANK
-
-
-def _uniform_arguments(dtype: DType, quant: Quant | None) -> str:
-    assert quant
-    least, greatest = FINITE_RANGE[dtype]
-    return (
-        f"scales={number(quant.scale)}, zero_points={quant.zero_point}, "
-        f"quantization_min_val={least}, quantization_max_val={greatest}"
-    )
 
 
 class TensorFlow(TensorFlowSliding):
@@ -69,8 +59,10 @@ class TensorFlow(TensorFlowSliding):
         return "composed" if composed else "native"
 
     def _integers(self, values: Sequence[object]) -> str:
-        # TensorFlow makes this very tensor of a list, but by a path that takes longer than most kernels.
-        return str(list(values)) if self.literal else f"tf.constant({list(values)}, tf.int32)"
+        """An argument that TensorFlow takes as an int32 tensor. Only these are bound as tuples."""
+        if self.literal:
+            return str([list(item) if isinstance(item, tuple) else item for item in values])
+        return self.argument(tuple(values))
 
     def constant(self, tensor: Tensor) -> str:
         return f"tf.constant({self.data(tensor.array)}, tf.{tensor.type.dtype})"
@@ -98,9 +90,8 @@ class TensorFlow(TensorFlowSliding):
     def pad(self, x: Value, padding: Padding, value: float) -> Value:
         if not padding:
             return x.become(f"tf.identity({x})")
-        fill = f", constant_values={number(True if x.dtype == 'bool' else value)}" if value else ""
-        widths = self._integers([list(pair) for pair in padding])
-        return x.become(f"tf.pad({x}, {widths}{fill})", self.padded_shape(x, padding))
+        fill = f", constant_values={self.argument(True if x.dtype == 'bool' else value)}" if value else ""
+        return x.become(f"tf.pad({x}, {self._integers(padding)}{fill})", self.padded_shape(x, padding))
 
     def select(self, condition: Value, a: Value, b: Value) -> str:
         return f"tf.where({condition}, {a}, {b})"
@@ -114,17 +105,25 @@ class TensorFlow(TensorFlowSliding):
         return f"{self.functions[op]}({a}, {b})"
 
     def clamp(self, node: ops.Clamp, x: Value) -> str:
-        least, greatest = map(number, node.bounds)
+        least, greatest = map(self.argument, node.bounds)
         if node.max is None:
             return f"tf.maximum({x}, {least})"
         if node.min is None:
             return f"tf.minimum({x}, {greatest})"
         return f"tf.clip_by_value({x}, {least}, {greatest})"
 
+    def _uniform_arguments(self, dtype: DType, quant: Quant | None) -> str:
+        assert quant
+        least, greatest = FINITE_RANGE[dtype]
+        return (
+            f"scales={self.argument(quant.scale)}, zero_points={self.argument(quant.zero_point)}, "
+            f"quantization_min_val={least}, quantization_max_val={greatest}"
+        )
+
     def quantize(self, x: Value, kind: TensorType) -> str:
         if not self.quantized_kernels:
             return self.to_codes(x, kind)
-        arguments = f"{_uniform_arguments(kind.dtype, kind.quant)}, Tout={QUANTIZED_DTYPE[kind.dtype]}"
+        arguments = f"{self._uniform_arguments(kind.dtype, kind.quant)}, Tout={QUANTIZED_DTYPE[kind.dtype]}"
         codes = self.let("codes", f"tf.raw_ops.UniformQuantize(input={x}, {arguments})")
         return f"tf.bitcast({codes}, tf.{kind.dtype})"
 
@@ -132,9 +131,9 @@ class TensorFlow(TensorFlowSliding):
         """Plain arithmetic, so that a fault in the quantize kernel is blamed on `quantize` alone."""
         assert kind.quant
         least, greatest = map(float, FINITE_RANGE[kind.dtype])
-        codes = f"tf.round({self.functions['div']}({x}, {number(kind.quant.scale)}))"
+        codes = f"tf.round({self.functions['div']}({x}, {self.argument(kind.quant.scale)}))"
         if kind.quant.zero_point:
-            codes = f"tf.raw_ops.AddV2(x={codes}, y={float(kind.quant.zero_point)})"
+            codes = f"tf.raw_ops.AddV2(x={codes}, y={self.argument(float(kind.quant.zero_point))})"
         saturated = f"tf.minimum(tf.maximum({self.let('codes', codes)}, {least}), {greatest})"
         return f"tf.cast({saturated}, tf.{kind.dtype})"
 
@@ -142,10 +141,10 @@ class TensorFlow(TensorFlowSliding):
         assert x.quant
         if self.quantized_kernels:
             codes = f"tf.bitcast({x}, {QUANTIZED_DTYPE[x.dtype]})"
-            arguments = f"{_uniform_arguments(x.dtype, x.quant)}, Tout=tf.float32"
+            arguments = f"{self._uniform_arguments(x.dtype, x.quant)}, Tout=tf.float32"
             return f"tf.raw_ops.UniformDequantize(input={codes}, {arguments})"
         shift = f" - {float(x.quant.zero_point)}" if x.quant.zero_point else ""
-        return f"tf.multiply({self.cast(x, 'float32')}{shift}, {number(x.quant.scale)})"
+        return f"tf.multiply({self.cast(x, 'float32')}{shift}, {self.argument(x.quant.scale)})"
 
     def input_statements(self, name: str) -> list[str]:
         tensor = Tensor(self.case.values[name], self.graph.types[name].quant)

@@ -72,7 +72,7 @@ class TensorFlowSliding(Lowering):
         if _is_valid(axes):
             return '"VALID"'
         if explicit:
-            return str(_explicit(axes))
+            return self.argument(_explicit(axes))
         return '"SAME"' if same else None
 
     def _padded(self, axes: list[WindowAxis], x: Value, fill: float) -> Value:
@@ -90,7 +90,8 @@ class TensorFlowSliding(Lowering):
         size, stride = [axis.size for axis in axes], [axis.stride for axis in axes]
         shape = (x.shape[0], *[axis.windows for axis in axes], x.shape[-1])
         if not (x.quant and self.quantized_kernels and len(axes) == 2 and padding.startswith('"')):
-            return x.become(f"tf.nn.{kind}_pool{len(axes)}d({x}, {size}, {stride}, {padding})", shape)
+            window = f"{self.argument(size)}, {self.argument(stride)}, {padding}"
+            return x.become(f"tf.nn.{kind}_pool{len(axes)}d({x}, {window})", shape)
         # These kernels work on codes, and hand the range on unread.
         pooled = self.let(
             "codes",

@@ -49,7 +49,6 @@ class TorchBackend(SourceBackend):
 class TorchMkldnnBackend(TorchBackend):
     name = "torch-mkldnn"
     source = TorchMkldnn
-    allow = ("nan_in_max_pool",)
 
 
 class TorchQnnpackBackend(TorchBackend):

@@ -9,17 +9,11 @@ from ...graph.ops import Padding
 from ...graph.tensor import FLOATS, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
 from ..lowering import Value
 from ..registry import Support
-from ..source import number
 from ..storage import POISON, allocate
 from .sliding import TorchSliding
 
 QUANTIZED_DTYPE = {"uint8": "quint8", "int8": "qint8"}
 _MEMORY_FORMAT = {4: "torch.channels_last", 5: "torch.channels_last_3d"}
-
-
-def quant_arguments(quant: Quant | None) -> str:
-    assert quant
-    return f"{number(quant.scale)}, {quant.zero_point}"
 
 
 def _is_per_channel(x: Value, alpha: Value) -> bool:
@@ -59,10 +53,14 @@ class Torch(TorchSliding):
     def _has_quantized_kernel(cls, op: str) -> bool:
         return op not in ("sub", "div", "maximum", "minimum", "pow", "select", "max_pool_indices")
 
+    def quant_arguments(self, quant: Quant | None) -> str:
+        assert quant
+        return f"{self.argument(quant.scale)}, {self.argument(quant.zero_point)}"
+
     def from_codes(self, codes: str, quant: Quant | None) -> str:
-        return (
-            f"torch._make_per_tensor_quantized_tensor({codes}, {quant_arguments(quant)})" if quant else codes
-        )
+        if quant is None:
+            return codes
+        return f"torch._make_per_tensor_quantized_tensor({codes}, {self.quant_arguments(quant)})"
 
     def codes(self, x: Value) -> Value:
         return Value(f"{x}.int_repr()", x.dtype, x.shape) if x.quant else x
@@ -74,22 +72,25 @@ class Torch(TorchSliding):
     def cast(self, x: Value, dtype: DType) -> str:
         return f"{x}.to(torch.{dtype})"
 
+    def _extents(self, values: Sequence[int]) -> str:
+        return ", ".join(map(str, values)) if self.literal and values else self.argument(tuple(values))
+
     def reshape(self, x: Value, shape: Shape) -> Value:
-        return x.become(f"{x}.reshape({_extents(shape)})", shape)
+        return x.become(f"{x}.reshape({self._extents(shape)})", shape)
 
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
-        return x.become(f"{x}.permute({_extents(perm)})", tuple([x.shape[axis] for axis in perm]))
+        return x.become(f"{x}.permute({self._extents(perm)})", tuple([x.shape[axis] for axis in perm]))
 
     def broadcast_to(self, x: Value, shape: Shape) -> Value:
-        return x.become(f"{x}.expand({_extents(shape)})", shape)
+        return x.become(f"{x}.expand({self._extents(shape)})", shape)
 
     def pad(self, x: Value, padding: Padding, value: float) -> Value:
         widths = [width for pair in reversed(padding) for width in pair]
         while len(widths) > 2 and widths[-2:] == [0, 0]:
             del widths[-2:]
         fill = self.pad_value(x, value)
-        option = f", value={number(fill)}" if fill else ""
-        return x.become(f"F.pad({x}, {tuple(widths)}{option})", self.padded_shape(x, padding))
+        option = f", value={self.argument(fill)}" if fill else ""
+        return x.become(f"F.pad({x}, {self.argument(tuple(widths))}{option})", self.padded_shape(x, padding))
 
     def pad_value(self, x: Value, value: float) -> float:
         return (value - x.quant.zero_point) * x.quant.scale if x.quant else value
@@ -109,7 +110,7 @@ class Torch(TorchSliding):
             b = self.reshape(b, (math.prod(b.shape),))
         else:
             return super().elementwise(op, a, b)
-        return f"torch.ops.quantized.{op}({a}, {b}, {quant_arguments(self.result.quant)})"
+        return f"torch.ops.quantized.{op}({a}, {b}, {self.quant_arguments(self.result.quant)})"
 
     def binary(self, op: str, a: Value, b: Value) -> str:
         if op == "squared_difference":
@@ -122,12 +123,14 @@ class Torch(TorchSliding):
         return f"torch.where({a} >= 0, {a}, {b} * {a})"
 
     def clamp(self, node: ops.Clamp, x: Value) -> str:
-        bounds = [f"{side}={number(bound)}" for side, bound in node.attributes().items() if bound is not None]
+        bounds = [
+            f"{side}={self.argument(bound)}" for side, bound in node.attributes().items() if bound is not None
+        ]
         return f"torch.clamp({x}, {', '.join(bounds) or 'min=-inf'})"
 
     def quantize(self, x: Value, kind: TensorType) -> str:
         dtype = QUANTIZED_DTYPE[kind.dtype]
-        return f"torch.quantize_per_tensor({x}, {quant_arguments(kind.quant)}, torch.{dtype})"
+        return f"torch.quantize_per_tensor({x}, {self.quant_arguments(kind.quant)}, torch.{dtype})"
 
     def dequantize(self, x: Value) -> str:
         return f"{x}.dequantize()"
@@ -159,7 +162,3 @@ class Torch(TorchSliding):
 
     def storage(self, name: str) -> str:
         return f"{self.names[name]}.untyped_storage().tolist()"
-
-
-def _extents(values: Sequence[int]) -> str:
-    return ", ".join(map(str, values)) or "()"

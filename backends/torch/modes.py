@@ -4,7 +4,7 @@ from ...graph import ops
 from ...graph.ops import WindowAxis
 from ...graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, TensorType
 from ..lowering import Value
-from .lowering import Torch, quant_arguments
+from .lowering import Torch
 
 
 class TorchQnnpack(Torch):
@@ -68,13 +68,12 @@ class TorchCompile(Torch):
         return not x.quant and super().can_average(node, axes, x)
 
     def quantize(self, x: Value, kind: TensorType) -> str:
-        return _decomposed("quantize", x, kind.dtype, kind.quant)
+        return self._decomposed("quantize", x, kind.dtype, kind.quant)
 
     def dequantize(self, x: Value) -> str:
-        return _decomposed("dequantize", x, x.dtype, x.quant)
+        return self._decomposed("dequantize", x, x.dtype, x.quant)
 
-
-def _decomposed(op: str, x: Value, dtype: DType, quant: Quant | None) -> str:
-    least, greatest = FINITE_RANGE[dtype]
-    arguments = f"{x}, {quant_arguments(quant)}, {least}, {greatest}, torch.{dtype}"
-    return f"torch.ops.quantized_decomposed.{op}_per_tensor({arguments})"
+    def _decomposed(self, op: str, x: Value, dtype: DType, quant: Quant | None) -> str:
+        least, greatest = FINITE_RANGE[dtype]
+        arguments = f"{x}, {self.quant_arguments(quant)}, {least}, {greatest}, torch.{dtype}"
+        return f"torch.ops.quantized_decomposed.{op}_per_tensor({arguments})"

@@ -31,7 +31,10 @@ class TorchSliding(Lowering):
 
     def kernel(self, function: str, tensors: list[Value], options: dict[str, object]) -> str:
         """A call of a compute kernel, which a mode may send elsewhere."""
-        arguments = [*map(str, tensors), *(f"{name}={value}" for name, value in options.items())]
+        arguments = [
+            *map(str, tensors),
+            *(f"{name}={self.argument(value)}" for name, value in options.items()),
+        ]
         return f"{function}({', '.join(arguments)})"
 
     def pools_in_1d(self, x: Value) -> bool:
@@ -127,7 +130,7 @@ class TorchSliding(Lowering):
         same = node.stride == (1, 1) and all((a.before, a.after) == a.same_padding for a in axes)
         options: dict[str, object] = {} if node.stride == (1, 1) else {"stride": node.stride}
         if same and (self.prefers_same(x, "NCHW") if symmetric else self.uneven_same):
-            options["padding"] = '"same"'
+            options["padding"] = "same"
         elif not symmetric:
             x = self.named("padded", self.pad(x, ((0, 0), (0, 0), *node.padding), 0))
         elif any(axis.before for axis in axes):

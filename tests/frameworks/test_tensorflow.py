@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from frameworks.conformance import CELLS, generated, one_node, plain_cases, pooling_cases, running, sample
+
+from graphparity.backends import registry
+from graphparity.backends.tensorflow.lowering import TensorFlow
+from graphparity.graph import ops
+from graphparity.graph.case import Case
+from graphparity.graph.reference import evaluate
+from graphparity.graph.tensor import DTYPES, Quant, Tensor
+
+
+@pytest.fixture(scope="module")
+def tensorflow():
+    with running("tensorflow") as runner:
+        yield runner
+
+
+def source(case):
+    return "\n".join(TensorFlow(case, literal=True).statements())
+
+
+def test_every_op_runs_on_every_dtype(tensorflow):
+    assert not tensorflow.faults(case for cell in CELLS for case in plain_cases(*cell))
+
+
+def test_support_covers_exactly_the_valid_cells():
+    for backend in ("tensorflow", "tensorflow-xla"):
+        cells = [
+            (op, d) for op in ops.OPS for d in DTYPES if registry.support(backend, op, d) != "unsupported"
+        ]
+        assert sorted(cells) == sorted(CELLS)
+    assert registry.support("tensorflow", "pool", "uint8") == "native"
+    assert registry.support("tensorflow-xla", "pool", "uint8") == "composed"
+
+
+@pytest.mark.parametrize("layout", ["NWC", "NCHW", "NDHWC"])
+def test_every_small_window_is_lowered_right(tensorflow, layout):
+    assert not tensorflow.faults(pooling_cases(layout))
+
+
+def test_generated_cases_meet_only_the_bugs_of_the_framework(tensorflow):
+    faults = tensorflow.faults(generated(600))
+    assert len(faults) <= 30, faults
+    assert all(fault.startswith("wrong values") for fault in faults), faults
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
+def test_broadcasting_past_five_axes(tensorflow, dtype):
+    a, b = sample((2, 1, 2, 1, 2, 1), dtype), sample((2, 1, 2, 1, 2), dtype, 1)
+    assert not tensorflow.faults([one_node("prelu", a, b), one_node("broadcast_to", b, shape=(2,) * 6)])
+
+
+def test_a_composed_result_saturates(tensorflow):
+    codes = [Tensor.of([9, 0], "uint8", Quant(1.0, 5)), Tensor.of([5, 5], "uint8", Quant(1.0, 5))]
+    assert not tensorflow.fault(one_node("div", *codes))
+
+
+@pytest.mark.parametrize(("channels", "spelling"), [(1, '"SAME"'), (2, "[[0, 0], [1, 1], [1, 1], [0, 0]]")])
+def test_padding_is_spelled_both_ways(tensorflow, channels, spelling):
+    x, padding = sample((1, 4, 4, channels), "float32"), ((1, 1), (1, 1))
+    for case in (
+        one_node("pool", x, kind="max", layout="NHWC", size=(3, 3), padding=padding),
+        one_node("conv2d", x, sample((1, 3, 3, channels), "float32"), layout="NHWC", padding=padding),
+    ):
+        assert spelling in source(case)
+        assert not tensorflow.fault(case)
+
+
+def test_a_flushed_subnormal_may_win_a_comparison_as_it_is():
+    x = Tensor.of([[[-2e-40, -1e-40]]])
+    for case in (
+        one_node("pool", x, kind="max", layout="NCW", size=(2,)),
+        one_node("prelu", x, Tensor.of(-3.0)),
+    ):
+        picked = np.full(case.graph.types["y"].shape, x.array.min())
+        assert evaluate(case, frozenset({"flush_subnormals"}))["y"].accepts(picked).all()
+        assert not evaluate(case)["y"].accepts(picked).any()
+
+
+def test_pooling_with_too_many_taps_is_declined(tensorflow):
+    x = Tensor(np.zeros((1, 2**15, 1), np.float32))
+    case = one_node("max_pool_indices", x, layout="NWC", size=(2**14,), padding=((1, 0),))
+    assert "taps are too many" in tensorflow.reply(case).unsupported
+
+
+def side_by_side(cases):
+    """One case that holds them all, so that it is compiled once."""
+    inputs, nodes = {}, []
+    for index, case in enumerate(cases):
+        inputs |= {f"{name}{index}": tensor for name, tensor in case.tensors().items()}
+        (node,) = case.graph.nodes
+        nodes.append(node.replace(name=f"y{index}", inputs=tuple(f"{x}{index}" for x in node.inputs)))
+    return Case.of(inputs, nodes, [node.name for node in nodes])
+
+
+@pytest.mark.parametrize("mode", ["tensorflow-graph", "tensorflow-xla"])
+def test_a_mode_compiles_every_op(mode):
+    cells = [case for op, dtype in CELLS if dtype != "float16" for case in plain_cases(op, dtype)]
+    with running(mode) as runner:
+        assert not runner.fault(side_by_side(cells))
+        assert not runner.fault(side_by_side(pooling_cases("NCHW")[::37]))

@@ -1,0 +1,115 @@
+import math
+
+import numpy as np
+import pytest
+from frameworks.conformance import CELLS, generated, one_node, plain_cases, pooling_cases, running, sample
+
+from graphparity.backends import registry
+from graphparity.backends.torch.lowering import Torch
+from graphparity.graph import ops
+from graphparity.graph.case import MEMORIES, Case
+from graphparity.graph.tensor import DTYPES, Quant, Tensor
+
+
+@pytest.fixture(scope="module")
+def torch():
+    with running("torch") as runner:
+        yield runner
+
+
+def source(case):
+    return "\n".join(Torch(case, literal=True).statements())
+
+
+def test_it_declares_no_trait(torch):
+    assert torch.greeting["name"] == "torch"
+    assert not torch.traits
+
+
+def test_every_op_runs_on_every_dtype(torch):
+    assert not torch.faults(case for cell in CELLS for case in plain_cases(*cell))
+
+
+def test_support_covers_exactly_the_valid_cells():
+    claimed = [(op, d) for op in ops.OPS for d in DTYPES if registry.support("torch", op, d) != "unsupported"]
+    assert sorted(claimed) == sorted(CELLS)
+    assert registry.support("torch", "add", "uint8") == "native"
+    assert registry.support("torch", "sub", "uint8") == "composed"
+
+
+@pytest.mark.parametrize("layout", ["NCW", "NHWC", "NCDHW"])
+def test_every_small_window_is_lowered_right(torch, layout):
+    assert not torch.faults(pooling_cases(layout))
+
+
+def test_generated_cases_meet_only_the_rare_bugs_of_the_framework(torch):
+    faults = torch.faults(generated(600))
+    assert len(faults) <= 6, faults
+    assert not [fault for fault in faults if fault.startswith("unsupported")]
+
+
+@pytest.mark.parametrize("memory", MEMORIES)
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8", "bool"])
+def test_any_storage_is_read_in_place(torch, dtype, memory):
+    assert not torch.fault(one_node("reshape", sample((2, 3, 2, 2), dtype), shape=(24,), memory=memory))
+
+
+def test_padding_never_wins_an_index(torch):
+    x = Tensor.of(np.full((1, 2, 3), -math.inf))
+    assert not torch.fault(one_node("max_pool_indices", x, layout="NCW", size=(3,), padding=((2, 0),)))
+
+
+def test_indices_of_a_plane_too_large_for_a_byte(torch):
+    x = sample((1, 12, 12, 2), "int8")
+    assert not torch.fault(one_node("max_pool_indices", x, layout="NHWC", size=(2, 2)))
+
+
+def test_half_l2_pooling_does_not_overflow_in_the_square(torch):
+    x = Tensor.of([[[300, 400]]], "float16")
+    assert not torch.fault(one_node("pool", x, kind="l2", layout="NCW", size=(2,)))
+
+
+def test_native_parameters_are_passed_on():
+    window = {"size": (3, 3), "stride": (2, 2), "padding": ((1, 1), (1, 1)), "rounding": "ceil"}
+    x = sample((1, 1, 6, 6), "uint8")
+    assert source(one_node("pool", x, kind="avg", layout="NCHW", exclude_padding=True, **window)) == (
+        "y = F.avg_pool2d(a, kernel_size=(3, 3), stride=(2, 2), padding=(1, 1), ceil_mode=True, "
+        "count_include_pad=False)"
+    )
+
+
+@pytest.mark.parametrize(("channels", "spelling"), [(1, 'padding="same"'), (2, "padding=(1, 1)")])
+def test_convolution_spells_its_padding_both_ways(torch, channels, spelling):
+    x, weights = sample((1, channels, 4, 4), "float32"), sample((1, channels, 3, 3), "float32")
+    case = one_node("conv2d", x, weights, layout="NCHW", padding=((1, 1), (1, 1)))
+    assert spelling in source(case)
+    assert not torch.fault(case)
+
+
+def test_mkldnn_runs_its_own_kernels():
+    with running("torch-mkldnn") as mkldnn:
+        assert not mkldnn.faults(case for op, d in CELLS if d == "float32" for case in plain_cases(op, d))
+        assert not mkldnn.fault(one_node("add", *[sample((1,) * 6, "float32")] * 2))
+        x, weights = sample((1, 1, 3, 3), "float32"), sample((1, 1, 2, 2), "float32")
+        assert not mkldnn.fault(one_node("conv2d", x, weights, layout="NCHW", padding=((0, 1), (0, 1))))
+    mode = registry.resolve(registry.BUILT_IN["torch-mkldnn"].source)
+    assert "a.to_mkldnn()" in mode(plain_cases("pool", "float32")[0]).statements()[0]
+
+
+def test_qnnpack_pools_in_three_dimensions():
+    x = sample((1, 2, 2, 2, 3), "uint8")
+    with running("torch-qnnpack") as qnnpack:
+        assert not qnnpack.faults(case for op, d in CELLS if d == "uint8" for case in plain_cases(op, d))
+        assert not qnnpack.fault(one_node("pool", x, kind="max", layout="NCDHW", size=(2, 2, 2)))
+
+
+def test_compile_takes_constants_and_codes():
+    quant = Quant(0.1, 3)
+    nodes = [
+        ops.Constant(name="c", value=sample((4,), "int8")),
+        ops.Arithmetic(name="s", op="add", inputs=("x", "c"), out_quant=quant),
+        ops.Pool(name="y", inputs=("s",), kind="max", layout="NCW", size=(2,), padding=((1, 0),)),
+    ]
+    case = Case.of({"x": sample((1, 2, 4), "int8")}, nodes, ["y", "x"])
+    with running("torch-compile") as compiled:
+        assert not compiled.fault(case)
