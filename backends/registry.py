@@ -17,6 +17,9 @@ class BuiltIn(NamedTuple):
     install: str = "pip install ."
 
 
+_EXTRA = 'pip install ".[all]"'
+_LITERT = ("ai_edge_litert", "tensorflow")
+
 BUILT_IN = {
     "cpu": BuiltIn("cpu.backend:CpuBackend", "cpu.support", ("numba",)),
     "torch": BuiltIn("torch.backend:TorchBackend", "torch.lowering:Torch", ("torch",)),
@@ -31,6 +34,23 @@ BUILT_IN = {
     ),
     "tensorflow-xla": BuiltIn(
         "tensorflow.backend:TensorFlowXlaBackend", "tensorflow.modes:TensorFlowXla", ("tensorflow",)
+    ),
+    "litert": BuiltIn("litert.backend:LiteRtBackend", "litert.interpreter:LiteRt", _LITERT, _EXTRA),
+    "litert-builtin": BuiltIn(
+        "litert.backend:LiteRtBuiltinBackend", "litert.interpreter:LiteRtBuiltin", _LITERT, _EXTRA
+    ),
+    "onnxruntime": BuiltIn(
+        "onnxruntime.backend:OnnxRuntimeBackend",
+        "onnxruntime.session:OnnxRuntime",
+        ("onnx", "onnxruntime"),
+        _EXTRA,
+    ),
+    # PyArmNN lives in another interpreter, so its runner looks for it there.
+    "armnn": BuiltIn(
+        "armnn.backend:ArmNNBackend",
+        "armnn.layers:ArmNN",
+        (),
+        "apt install python3-pyarmnn libarmnn-cpuref-backend22",
     ),
 }
 DEFAULT_BACKENDS = ("cpu", "torch", "tensorflow")

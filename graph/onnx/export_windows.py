@@ -86,7 +86,8 @@ def _reach(axis: WindowAxis) -> int:
 
 
 def _pooled(w: Writer, kind: str, x: str, axes: list[WindowAxis], **attributes: int) -> str:
-    if all(axis.size == axis.extent == axis.padded for axis in axes):
+    # ONNX Runtime has no GlobalLpPool for this opset.
+    if kind != "l2" and all(axis.size == axis.extent == axis.padded for axis in axes):
         return w.op(f"Global{POOLS[kind]}", x)
     return w.op(POOLS[kind], x, **_window(axes), **attributes)
 

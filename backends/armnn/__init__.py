@@ -1,0 +1,1 @@
+"""The real Arm NN, through PyArmNN in an interpreter of its own."""

@@ -1,0 +1,1 @@
+"""LiteRT: with the XNNPACK delegate, and on its built-in kernels."""

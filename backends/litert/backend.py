@@ -1,0 +1,52 @@
+"""The LiteRT runners."""
+
+import gc
+import logging
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from typing import ClassVar
+
+from ...graph.case import Case
+from ...graph.tensor import Array
+from ..base import Unsupported
+from ..numpy_source import NumpyBackend, claims
+from ..source import Source
+from . import flatbuffer
+from .converted import Converted
+from .interpreter import LiteRt, LiteRtBuiltin
+
+_TRAITS = ("nan_in_minmax", "quant_error", "reassociate")
+
+
+class LiteRtBackend(NumpyBackend):
+    name = "litert"
+    source: ClassVar[type[Source]] = LiteRt
+    ops, dtypes = claims(LiteRt)
+    allow: ClassVar[Sequence[str]] = (*_TRAITS, "flush_subnormals")
+
+    def __init__(self) -> None:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        logging.disable(logging.WARNING)  # the converter warns on every call
+        super().__init__()
+        self.scope |= {"Model": flatbuffer.Model, "schema": flatbuffer.schema}
+
+    def run(self, case: Case) -> Sequence[Array]:
+        # TensorFlow takes seconds to load, and shrinking a crash starts a runner for every attempt.
+        if "tf" not in self.scope and Converted.takes(case.graph):
+            self.scope["tf"] = import_module("tensorflow")
+            gc.freeze()  # the collector need not scan it again and again
+        try:
+            return super().run(case)
+        except RuntimeError as error:
+            if "div.cc" in str(error) and "!= zero_point" in str(error):
+                raise Unsupported(
+                    "LiteRT's quantized DIV checks for a zero divisor, and refuses it"
+                ) from None
+            raise
+
+
+class LiteRtBuiltinBackend(LiteRtBackend):
+    name = "litert-builtin"
+    source = LiteRtBuiltin
+    allow = _TRAITS

@@ -1,0 +1,58 @@
+"""Statements that make a LiteRT model of a case, by one of two routes, and run it."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ...graph.case import Case
+from ...graph.tensor import DType
+from ..base import Unsupported
+from ..numpy_source import NumpySource, carried
+from ..registry import Support
+from .converted import Converted
+from .operators import Operators
+
+
+class LiteRt(NumpySource):
+    framework = "ai-edge-litert"
+    version = "ai_edge_litert.__version__"
+    environment: ClassVar[Mapping[str, str]] = Converted.environment
+    imports = ("import ai_edge_litert.interpreter",)
+    resolver: ClassVar[str] = "AUTO"
+
+    def __init__(self, case: Case, literal: bool = False) -> None:
+        self.route = (
+            Converted(case, literal=True) if Converted.takes(case.graph) else Operators(case, literal)
+        )
+        # The two share their names and arrays.
+        vars(self).update(vars(self.route), literal=literal, imports=(*self.imports, *self.route.imports))
+
+    @classmethod
+    def support(cls, op: str, dtype: DType) -> Support:
+        return Operators.support(op, dtype)
+
+    def statements(self) -> list[str]:
+        for node in self.graph.nodes:
+            if self.support(node.op, dtype := self.graph.dtype_of(node)) == "unsupported":
+                raise Unsupported(f"LiteRT has no {node.op} for {dtype}")
+        if any(kind.dtype == "bfloat16" for kind in self.graph.inputs.values()):
+            raise Unsupported("LiteRT takes no bfloat16")
+        if not self.computed:
+            return []
+        needs_writer = self.literal and isinstance(self.route, Operators)
+        return [
+            *(carried(__package__, "flatbuffer.py") if needs_writer else ()),
+            *self.route.statements(),
+            f"resolver = ai_edge_litert.interpreter.OpResolverType.{self.resolver}",
+            "interpreter = ai_edge_litert.interpreter.Interpreter(model_content=content, num_threads=1, "
+            "experimental_op_resolver_type=resolver)",
+            "interpreter.allocate_tensors()",
+            f"for port, array in zip(interpreter.get_input_details(), {self.listed(self.graph.inputs)}):",
+            '    interpreter.set_tensor(port["index"], array)',
+            "interpreter.invoke()",
+            f"{self.listed(self.computed)} = "
+            '[interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]',
+        ]
+
+
+class LiteRtBuiltin(LiteRt):
+    resolver = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"

@@ -1,0 +1,1 @@
+"""ONNX Runtime on the CPU, at its default optimization level."""
