@@ -177,7 +177,7 @@ class Lowering(Source):
         return self.transpose(rows, (0, 2, 1))
 
     def prefers_same(self, x: Value, layout: str) -> bool:
-        """Whether to spell padding as SAME where numbers would do too. A cropped image keeps its choice."""
+        """Whether to say SAME (or global) where numbers would do too. A cropped image keeps its choice."""
         return (x.shape[0] + x.shape[layout.index("C")]) % 2 == 0
 
     def padded_shape(self, x: Value, padding: Padding) -> Shape:

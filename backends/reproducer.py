@@ -71,8 +71,8 @@ def _imports(source: Source, text: str) -> list[str]:
     environment = [f'os.environ["{name}"] = "{value}"' for name, value in source.environment.items()]
     if environment:
         standard.insert(standard.index("import sys"), "import os")
-    # An alias that is never used can go. A plain import may be there for what it registers.
-    packages = [line for line in source.imports if " as " not in line or used(line.split()[-1])]
+    # An import that ends in an alias, or in a comment on what it registers, can go if that is never used.
+    packages = [line for line in source.imports if not re.search(" as |#", line) or used(line.split()[-1])]
     return ["\n".join(block) for block in (standard, environment, ["import numpy as np", *packages]) if block]
 
 
@@ -131,15 +131,18 @@ def _array(array: Array) -> str:
 
 
 def _wrapped(line: str) -> str:
-    """Break a long line after commas that stand inside brackets."""
+    """Break a long line after commas inside brackets, the outermost that leave it well filled."""
     if len(line) <= WIDTH or line.lstrip().startswith("#"):
         return line
     indent = " " * (len(line) - len(line.lstrip()) + 4)
-    lines, depth = [""], 0
-    for piece in re.findall(r'(?:"[^"]*"|[^,"]|,(?! ))*(?:, |$)', line):
-        if depth and piece and len(lines[-1]) + len(piece.rstrip()) > WIDTH:
-            lines[-1:] = [lines[-1].rstrip(), indent]
-        lines[-1] += piece
-        code = re.sub(r'"[^"]*"', "", piece)
-        depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
-    return "\n".join(lines)
+    pieces, start, depth = [], 0, 0
+    commas: list[tuple[int, int]] = []  # the depth and end of each one on the current piece
+    for token in re.finditer(r'"[^"]*"|[][(){}]|, |$', line):
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        if commas and token.end() - start > WIDTH - len(indent):
+            _, end = min(commas, key=lambda comma: (comma[1] - start < WIDTH // 2, comma[0], -comma[1]))
+            pieces.append(line[start : end - 1])
+            start, commas = end, [comma for comma in commas if comma[1] > end]
+        if token[0] == ", " and depth:
+            commas.append((depth, token.end()))
+    return f"\n{indent}".join([*pieces, line[start:]])

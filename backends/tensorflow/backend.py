@@ -55,11 +55,11 @@ class TensorFlowGraphBackend(TensorFlowRunner):
     name = "tensorflow-graph"
     source = TensorFlowGraph
     literal = True
-    allow = TensorFlowBackend.allow
+    allow = (*TensorFlowBackend.allow, "reassociate")
 
 
 class TensorFlowXlaBackend(TensorFlowRunner):
     name = "tensorflow-xla"
     source = TensorFlowXla
     literal = True
-    allow = TensorFlowBackend.allow
+    allow = ("flush_subnormals", "nan_in_minmax", "reassociate")

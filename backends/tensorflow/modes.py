@@ -1,8 +1,12 @@
 """TensorFlow's other ways to run the same ops."""
 
+import platform
+import sys
 from collections.abc import Mapping
 from typing import ClassVar
 
+from ...graph.tensor import FLOATS
+from ..lowering import Value
 from .lowering import TensorFlow
 
 
@@ -12,7 +16,14 @@ class TensorFlowGraph(TensorFlow):
     environment: ClassVar[Mapping[str, str]] = {"TF_ENABLE_ONEDNN_OPTS": "1"}
     decorator = "@tf.function(autograph=False)"
 
+    def takes_channels_first(self, x: Value) -> bool:
+        # Only oneDNN's kernels do, and these are the builds that are sure to have them.
+        return x.dtype == "float32" and sys.platform == "linux" and platform.machine() == "x86_64"
+
 
 class TensorFlowXla(TensorFlow):
     decorator = "@tf.function(jit_compile=True, autograph=False)"
     quantized_kernels = explicit_max_pool = argmax_pool = False
+
+    def takes_channels_first(self, x: Value) -> bool:
+        return x.dtype in FLOATS

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from ...graph import ops
-from ...graph.ops import WindowAxis
+from ...graph.ops import Layout, WindowAxis
+from ...graph.ops.sliding import join_shape
 from ...graph.tensor import FLOATS, Array, Tensor
 from ..base import Unsupported
 from ..lowering import Lowering, Value, channels_last, divisors, reach
@@ -64,16 +65,28 @@ class TensorFlowSliding(Lowering):
     explicit_max_pool: ClassVar[bool] = True
     argmax_pool: ClassVar[bool] = True
 
-    def _padding(self, axes: list[WindowAxis], x: Value, explicit: bool = False) -> str | None:
+    def takes_channels_first(self, x: Value) -> bool:
+        return False
+
+    def _padding(
+        self, axes: list[WindowAxis], x: Value, explicit: bool = False, layout: str | None = None
+    ) -> str | None:
         """The kernel's padding argument, if it has a way to say it."""
         same = _is_same(axes)
-        if same and self.prefers_same(x, "N" + "W" * len(axes) + "C"):
+        if same and self.prefers_same(x, layout or "N" + "W" * len(axes) + "C"):
             return '"SAME"'
         if _is_valid(axes):
             return '"VALID"'
         if explicit:
             return self.argument(_explicit(axes))
         return '"SAME"' if same else None
+
+    def _channels_first(self, node: ops.Sliding, axes: list[WindowAxis], x: Value) -> str | None:
+        """The padding and format arguments, if a kernel can take x as it is."""
+        if node.channels_last or len(axes) == 1 or not self.takes_channels_first(x):
+            return None
+        padding = self._padding(axes, x, layout=node.layout)
+        return padding and f'{padding}, data_format="{node.layout}"'
 
     def _padded(self, axes: list[WindowAxis], x: Value, fill: float) -> Value:
         if _is_valid(axes):
@@ -125,6 +138,8 @@ class TensorFlowSliding(Lowering):
         return self.relabel(pooled, channels_last(node.layout), node.layout)
 
     def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        if not _is_dilated(axes) and (arguments := self._channels_first(node, axes, x)):
+            return x.become(self._slide("max", axes, x, arguments).code, self.result.shape)
         x = self.relabel(x, node.layout, channels_last(node.layout))
         flat, image = self._as_image(axes, x)
         if not _is_dilated(axes) and _has_kernel(x, axes):
@@ -147,6 +162,8 @@ class TensorFlowSliding(Lowering):
         )
 
     def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+        if not _counts_padding(node, axes) and (arguments := self._channels_first(node, axes, x)):
+            return x.become(self._slide("avg", axes, x, arguments).code, self.result.shape)
         x = self.relabel(x, node.layout, channels_last(node.layout))
         if _divides_natively(node, axes):
             flat, image = self._as_image(axes, x)
@@ -196,18 +213,20 @@ class TensorFlowSliding(Lowering):
     def _convolved(
         self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
     ) -> Value:
-        x = self.relabel(x, node.layout, "NHWC")
-        weights = self.relabel(weights, node.layout, "HWCN")
+        padding = self._channels_first(node, axes, x)
+        layout: Layout = "NCHW" if padding else "NHWC"
+        x, weights = self.relabel(x, node.layout, layout), self.relabel(weights, node.layout, "HWCN")
         height, width, depth, filters = weights.shape
-        padding = self._padding(axes, x, explicit=True)
+        padding = padding or self._padding(axes, x, explicit=True)
         if depth == 1 < node.groups and node.stride[0] == node.stride[1] and node.dilation == (1, 1):
             weights = self.reshape(weights, (height, width, node.groups, filters // node.groups))
-            function, window = "depthwise_conv2d", f"{[1, *node.stride, 1]}, {padding}"
+            function, window = "depthwise_conv2d", f"{list(join_shape(layout, 1, 1, node.stride))}, {padding}"
         else:
             function, window = "conv2d", f"{list(node.stride)}, {padding}"
             window += "" if node.dilation == (1, 1) else f", dilations={list(node.dilation)}"
         call = f"tf.nn.{function}({x}, {self.named('filter', weights)}, {window})"
         if bias is not None:
-            call = f"tf.nn.bias_add({self.let('sums', call)}, {bias})"
-        shape = (x.shape[0], *[axis.windows for axis in axes], filters)
-        return self.relabel(x.become(call, shape), "NHWC", node.layout)
+            data_format = ', data_format="NCHW"' if layout == "NCHW" else ""
+            call = f"tf.nn.bias_add({self.let('sums', call)}, {bias}{data_format})"
+        shape = join_shape(layout, x.shape[0], filters, [axis.windows for axis in axes])
+        return self.relabel(x.become(call, shape), layout, node.layout)

@@ -1,6 +1,7 @@
 """The PyTorch runners."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -67,6 +68,12 @@ class TorchCompileBackend(TorchBackend):
         from torch._inductor.utils import fresh_cache
 
         self.fresh_cache = fresh_cache
+        # Without a C++ compiler or Python's headers, every case would pass for a finding.
+        try:
+            with fresh_cache():
+                self.torch.compile(lambda x: x + x)(self.torch.ones(64))
+        except Exception as error:
+            sys.exit(f"torch.compile does not work on this machine: {str(error).strip().splitlines()[0]}")
 
     def to_framework(self, array: Array, kind: TensorType) -> Any:
         return self._plain(array, kind)

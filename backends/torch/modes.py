@@ -42,7 +42,10 @@ class TorchMkldnn(Torch):
 class TorchCompile(Torch):
     """The compiler takes no quantized tensors: codes are integers, converted by the ops made for it."""
 
-    imports = (*Torch.imports, "import torch.ao.quantization.fx._decomposed")
+    imports = (
+        *Torch.imports,
+        "import torch.ao.quantization.fx._decomposed  # for torch.ops.quantized_decomposed",
+    )
     decorator = "@torch.compile(fullgraph=True, dynamic=False)"
 
     @classmethod

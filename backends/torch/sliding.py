@@ -89,7 +89,15 @@ class TorchSliding(Lowering):
     def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
         layout = channels_first(node.layout)
         x, left = self._padded(node, axes, self.relabel(x, node.layout, layout), x.zero)
-        if _divides_natively(node, axes):
+        if (
+            len(axes) == 2
+            and all(a.size == a.extent == a.padded for a in axes)
+            and self.prefers_same(x, layout)
+        ):
+            mean = x.become(
+                self.kernel("F.adaptive_avg_pool2d", [x], {"output_size": 1}), (*x.shape[:2], 1, 1)
+            )
+        elif _divides_natively(node, axes):
             mean = self._slide("avg", x, left, **{"count_include_pad": False} if node.exclude_padding else {})
         else:
             sums = self.named("sums", self._slide("avg", x, left, divisor_override=1))
