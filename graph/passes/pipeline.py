@@ -71,19 +71,19 @@ def rewrites(
         try:
             after: object = rule(graph)
         except Exception as error:
-            raise PassError(_name(rule), graph, None, f"raised {type(error).__name__}: {error}") from error
+            raise PassError(pass_name(rule), graph, None, f"raised {type(error).__name__}: {error}") from error
         if after is graph:
             continue
         if not isinstance(after, Graph):
-            raise PassError(_name(rule), graph, None, f"returned {type(after).__name__}, not a Graph")
+            raise PassError(pass_name(rule), graph, None, f"returned {type(after).__name__}, not a Graph")
         if change := _interface_change(graph, after):
-            raise PassError(_name(rule), graph, after, change)
+            raise PassError(pass_name(rule), graph, after, change)
         if ops is None or all(node.op in ops for node in after.nodes):
-            yield Rewrite(_name(rule), graph, after)
+            yield Rewrite(pass_name(rule), graph, after)
             graph = after
 
 
-def _name(rule: Pass) -> str:
+def pass_name(rule: Pass) -> str:
     return getattr(rule, "__name__", type(rule).__name__)
 
 

@@ -1,5 +1,6 @@
 """What a run is asked to do. The command line, pytest and pyproject.toml all fill in this one record."""
 
+import math
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from ...strategies.space import DEFAULT_MAX_ELEMENTS, DEFAULT_MAX_NODES, Space
 
 DEFAULT_SECONDS = 30.0
 MAX_WORKERS = 1024
+_FLAG_NAMES = {"backends": "backend", "passes": "pass"}
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -40,6 +42,10 @@ class Options(Struct, frozen=True, kw_only=True):
             raise UsageError(f"seed must be from 0 to {2**63 - 1}, not {self.seed}")
         self.space()
 
+    @property
+    def seconds(self) -> float:
+        return self.time or (math.inf if self.cases else DEFAULT_SECONDS)
+
     def space(self) -> Space:
         return Space(
             ops=self.ops,
@@ -48,3 +54,18 @@ class Options(Struct, frozen=True, kw_only=True):
             max_nodes=self.max_nodes,
             max_elements=self.max_elements,
         )
+
+    def flags(self) -> list[str]:
+        """The command-line flags that ask for the same cases on the same backends, the seed aside."""
+        flags, defaults = [], Options()
+        for field in self.__struct_fields__:
+            value, flag = getattr(self, field), "--" + _FLAG_NAMES.get(field, field).replace("_", "-")
+            if field in ("seed", "out") or value == getattr(defaults, field):
+                continue
+            if field in ("backends", "passes", "known"):
+                flags += [word for item in value for word in (flag, str(item))]
+            elif field in ("time", "timeout"):
+                flags += [flag, f"{value:f}".rstrip("0").rstrip(".") + "s"]
+            else:
+                flags += [flag, ",".join(value) if isinstance(value, tuple) else str(value)]
+        return flags

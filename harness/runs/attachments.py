@@ -20,4 +20,8 @@ def attachments(finding: Finding) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {}
     if script := repro_script(finding):
         files["repro.py"] = script
+    if find_spec("onnx"):
+        from ...graph.onnx import to_onnx
+
+        files["case.onnx"] = to_onnx(finding.sent).SerializeToString()
     return files

@@ -15,7 +15,7 @@ OPTIMIZER = "optimizer"  # the backend that a wrong pass is filed under
 
 Kind = Literal["mismatch", "error", "crash", "hang"]
 Stability = Literal["repeats", "intermittent", "after earlier cases", "did not repeat"]
-Outcome = Literal["still failing", "passes", "could not run"]
+Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
 
 
 class Symptom(Struct, frozen=True):
@@ -24,7 +24,7 @@ class Symptom(Struct, frozen=True):
 
 
 class Condition(Struct, frozen=True, omit_defaults=True):
-    """What a trigger asks of one feature: one of some values, or a number of at least (or exactly) `least`."""
+    """What a trigger asks of a feature: one of some values, or at least (or exactly) a number."""
 
     among: tuple[str, ...] = ()
     least: int = 0

@@ -1,0 +1,184 @@
+"""Replays stored cases."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from shlex import quote
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ...backends.protocol import request_line
+from ...backends.registry import BUILT_IN
+from ...graph.case import Case
+from ...graph.casefile import load_with_notes, read_json
+from ...graph.documents import Document, from_document
+from ...graph.errors import InvalidCase, UsageError
+from .. import interrupts
+from ..running.panel import canonical, open_panel
+from ..running.runner import Runner
+from ..running.verdict import Failure, Unsupported
+from ..runs.folder import RunFolder, holds_run
+from ..runs.records import OPTIMIZER, Outcome, Replayed
+from ..triage.known import KnownCase, known_note, load_known
+from ..triage.ledger import Sighting
+from ..triage.subject import Subject
+from .checker import Checker, Result
+from .events import FileReplayed, Listener, ignore
+from .options import Options
+from .recorder import Recorder, new_summary
+
+
+class Origin(Struct, frozen=True, rename={"optimizer_pass": "pass"}):
+    """A case file's `found_on` entry."""
+
+    backend: str | None = None
+    optimizer_pass: str | None = None
+    after: tuple[Document, ...] = ()
+
+
+class Stored(NamedTuple):
+    label: str
+    case: Case
+    origin: Origin = Origin()
+    earlier: tuple[Case, ...] = ()
+    known: KnownCase | None = None
+
+
+def load_stored(path: Path) -> Stored:
+    case, notes = load_with_notes(path)
+    try:
+        origin = msgspec.convert(notes.get("found_on", {}), Origin)
+        earlier = tuple(map(from_document, origin.after))
+    except (msgspec.ValidationError, InvalidCase) as error:
+        raise InvalidCase(f"{path}: its found_on entry is wrong: {error}") from None
+    known = known_note(path, notes)
+    return Stored(str(path), case, origin, earlier, known and KnownCase(known, case))
+
+
+def case_files(path: Path) -> Iterator[Path]:
+    """A run folder's findings, every case file of another folder, or the file itself."""
+    if not path.is_dir():
+        yield path
+    elif holds_run(path):
+        yield from sorted(path.glob("findings/*/case.json"))
+    else:
+        for child in sorted(path.iterdir()):
+            if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
+                yield from case_files(child)
+            elif child.suffix.lower() == ".json" and _may_be_case(child):
+                yield child
+
+
+def _may_be_case(path: Path) -> bool:
+    """A file that will not parse may be a damaged case, and is not passed over in silence."""
+    try:
+        document = read_json(path)
+    except InvalidCase:
+        return True
+    return isinstance(document, dict) and bool({"nodes", "outputs"} & {key.lower() for key in document})
+
+
+def backends_for(stored: Stored, options: Options, chosen: bool) -> tuple[str, ...]:
+    """A file never makes us run a command or import a module: only the user's flags can."""
+    backend, rule = stored.origin.backend, stored.origin.optimizer_pass
+    if rule and not options.passes:
+        raise UsageError(f"{stored.label} was found in a pass of your own; add: --pass {quote(rule)}")
+    if chosen or (backend is None and rule is None):
+        return tuple(map(canonical, options.backends))
+    if backend is None:
+        return ("cpu",)  # a wrong pass shows on any backend
+    if backend not in BUILT_IN and backend not in options.backends:
+        raise UsageError(
+            f"{stored.label} was found on a backend of your own; add: --backend {quote(backend)}"
+        )
+    return (backend,)
+
+
+def replay(
+    cases: Sequence[Stored],
+    options: Options,
+    folder: RunFolder | None = None,
+    listener: Listener = ignore,
+    *,
+    chosen: bool,
+    command: Sequence[str] = (),
+) -> Recorder:
+    """Unless the options' backends were `chosen`, each case runs on the one that it was found on."""
+    plans = [backends_for(stored, options, chosen) for stored in cases]
+    # A known finding of a framework that is not installed cannot be told; that is no reason to stop.
+    optional = (
+        set()
+        if chosen
+        else {spec for stored, plan in zip(cases, plans, strict=True) if stored.known for spec in plan}
+    )
+    specs = list(options.backends if chosen else dict.fromkeys(spec for plan in plans for spec in plan))
+    absent = {
+        spec: str(error) for spec in specs if spec in optional and (error := _start_error(spec, options))
+    }
+    panel = open_panel([spec for spec in specs if spec not in absent], options.timeout)
+    known = [*(stored.known for stored in cases if stored.known), *load_known(options.known)]
+    checker = Checker(panel, options.passes, known, from_files=True)
+    recorder = Recorder(new_summary(0, list(command)), folder, listener)
+    if folder:
+        folder.set_aside_earlier_run()
+    recorder.start(checker.backends(), [])
+    interrupted = True
+    try:
+        with suppress(interrupts.Interrupted):
+            for index, (stored, plan) in enumerate(zip(cases, plans, strict=True)):
+                results = [
+                    Replayed(stored.label, spec, "could not run", absent[spec])
+                    for spec in plan
+                    if spec in absent
+                ]
+                runners = {name: runner for name, runner in panel.items() if runner.spec in plan}
+                for result in [*results, *_replay_one(index, stored, runners, checker, recorder)]:
+                    recorder.summary.replayed.append(result)
+                    listener(FileReplayed(result))
+        interrupted = interrupts.requested.is_set()
+    finally:
+        recorder.finish(interrupted)
+    return recorder
+
+
+def _start_error(spec: str, options: Options) -> UsageError | None:
+    try:
+        open_panel([spec], options.timeout)
+    except UsageError as error:
+        return error
+    return None
+
+
+def _replay_one(
+    index: int, stored: Stored, runners: dict[str, Runner], checker: Checker, recorder: Recorder
+) -> Iterator[Replayed]:
+    def sighted(_: int, sighting: Sighting) -> None:
+        if sighting.finding:
+            sighting.finding.source = stored.label
+        recorder.sighted(index, sighting)
+
+    for name, runner in runners.items() if stored.earlier else ():
+        Subject(name, runner).restart(list(map(request_line, stored.earlier)))
+    checked = checker.check([stored.case], sighted, runners)
+    recorder.advance(1, checked.tallies, checked.passes)
+    for name, (result,) in checked.results.items():
+        if name == OPTIMIZER:
+            failed_before = stored.origin.optimizer_pass is not None
+        else:
+            known_on = stored.known and stored.known.known.backend
+            failed_before = (
+                runners[name].spec == stored.origin.backend or runners[name].greeting.name == known_on
+            )
+        if result or failed_before:
+            outcome, detail = _outcome(result or Result(None), failed_before)
+            yield Replayed(stored.label, name, outcome, detail, result.findings if result else ())
+
+
+def _outcome(result: Result, failed_before: bool) -> tuple[Outcome, str]:
+    if isinstance(result.verdict, Unsupported):
+        return "could not run", result.verdict.reason
+    if isinstance(result.verdict, Failure) and result.findings:
+        return "still failing" if failed_before else "fails", result.verdict.message
+    return "fixed" if failed_before else "passes", ""

@@ -1,0 +1,33 @@
+"""The command line. Commands import what they need when they run, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from ...graph.errors import UsageError
+from . import backends, known, report, runs
+
+app = typer.Typer(
+    help="Find wrong answers in tensor kernels and graph optimizers.",
+    epilog="Exit status: 0 nothing new diverged; 1 a new finding; 2 bad usage or input; 130 interrupted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (runs.fuzz, runs.replay, runs.shrink, report.report, backends.backends):
+    app.command()(command)
+app.add_typer(known.app, name="known")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="graphparity")
+    except UsageError as error:
+        from ...graph.text import printable
+
+        print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,132 @@
+"""What a run shows in the terminal, and the status that it exits with."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from ...graph.errors import UsageError
+from ...graph.text import printable
+from .. import interrupts, terminal
+from ..campaign import events
+from ..campaign.options import Options
+from ..campaign.recorder import Recorder
+from ..runs.folder import REPORT, RunFolder
+from ..runs.records import Summary
+
+INTERRUPTED = 130
+_LOG_SECONDS = 60
+
+
+class Display:
+    """A live bar on a terminal, and a line a minute anywhere else."""
+
+    def __init__(self, options: Options, total: int | None = None) -> None:
+        """`total` is the number of stored cases, for a replay."""
+        self._options = options
+        self._cases = total or options.cases
+        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = (
+            SpinnerColumn(),
+            TimeElapsedColumn(),
+            BarColumn(24),
+            TextColumn("{task.description}", markup=False),
+        )
+        self._bar = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting the backends", total=None)
+        self._logged = time.monotonic()
+        self._first = (0, 0.0)  # the cases and seconds that a resumed run starts from
+
+    def run(self, job: Callable[[RunFolder, events.Listener], Recorder]) -> None:
+        try:
+            with interrupts.handled(), RunFolder(self._options.out) as folder, self._bar:
+                recorder = job(folder, self._show)
+        except interrupts.Interrupted:
+            raise typer.Exit(INTERRUPTED) from None
+        self._conclude(recorder)
+        if recorder.summary.state == "interrupted":
+            raise typer.Exit(INTERRUPTED)
+        if recorder.new_findings:
+            raise typer.Exit(1)
+        if not recorder.checked:
+            raise UsageError("no case was checked: the backends support none of them")
+
+    def _say(self, text: str, style: str = "") -> None:
+        self._console.print(text, style=style)
+
+    def _show(self, event: events.Event) -> None:
+        match event:
+            case events.Started(summary, notes):
+                self._first = summary.cases, summary.seconds
+                names = [" ".join(filter(None, (b.name, b.version, b.machine))) for b in summary.backends]
+                self._say("\n".join(map(printable, [f"backends: {', '.join(names)}", *notes])))
+                self._advance(summary)
+            case events.Advanced(summary):
+                self._advance(summary)
+            case events.Found(finding) if finding.known:
+                self._say(f"known  {terminal.headline(finding)}", "yellow")
+            case events.Found(finding):
+                self._say(f"\nNEW    {terminal.headline(finding)}", "bold red")
+                self._say(
+                    "\n".join(
+                        f"    {line}".rstrip()
+                        for line in terminal.details(finding, self._options.out).splitlines()
+                    )
+                    + "\n"
+                )
+            case events.FileReplayed(result):
+                detail = (
+                    f" ({result.detail.strip().splitlines()[-1]})"
+                    if result.outcome == "could not run" and result.detail.strip()
+                    else ""
+                )
+                self._say(printable(f"{result.outcome}: {result.file} on {result.backend}{detail}"))
+
+    def _advance(self, summary: Summary) -> None:
+        cases, seconds = summary.cases - self._first[0], summary.seconds - self._first[1]
+        status = (
+            f"{summary.cases:,} cases, {cases / max(seconds, 1e-3):,.0f} a second, {_findings_text(summary)}"
+        )
+        done, total = (cases, self._cases) if self._cases else (seconds, self._options.seconds)
+        self._bar.update(self._task, description=status, completed=done, total=total)
+        if not self._console.is_terminal and time.monotonic() - self._logged >= _LOG_SECONDS:
+            self._logged += _LOG_SECONDS
+            self._say(f"{summary.seconds / 60:.0f} min: {status}")
+
+    def _conclude(self, recorder: Recorder) -> None:
+        summary = recorder.summary
+        ending = " (interrupted)" if summary.state == "interrupted" else ""
+        cases = f"{summary.cases:,} case{'s' * (summary.cases != 1)}"
+        self._say(f"\n{cases} in {summary.seconds:.1f} s{ending}: {_findings_text(summary)}", "bold")
+        for entry in summary.backends:
+            counts = {
+                "checked": entry.checked,
+                "unsupported": entry.unsupported,
+                "withheld after a crash or hang": entry.avoided,
+            }
+            shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]
+            self._say(f"  {printable(entry.name)}: {', '.join(shown)}")
+        if outcomes := Counter(result.outcome for result in summary.replayed):
+            self._say("  " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
+        for found in summary.findings:
+            line = terminal.headline(recorder.findings[found.id])
+            self._say(
+                f"  {'known' if found.known else 'NEW  '}  {line} (×{found.count:,})",
+                "" if found.known else "red",
+            )
+        self._say(f"report: {printable(str(self._options.out / REPORT))}")
+
+
+def _findings_text(summary: Summary) -> str:
+    known = sum(entry.known for entry in summary.findings)
+    new = len(summary.findings) - known
+    return f"{new or 'no'} new finding{'s' * (new != 1)}" + (f", {known} known" if known else "")

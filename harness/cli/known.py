@@ -1,0 +1,66 @@
+"""The `known` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...graph.errors import UsageError
+from . import flags
+
+app = typer.Typer(help="List known findings, or add one.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def add(
+    finding: Annotated[
+        str, typer.Argument(help="A finding's folder or case.json, or its id in the latest run.")
+    ],
+    reason: Annotated[str, typer.Option(help="What is wrong, in a sentence.")],
+    link: Annotated[str, typer.Option(help="Where it is reported.")] = "",
+    versions: Annotated[
+        str, typer.Option(help='The affected versions, such as ">=2.13,<2.15". [default: any]')
+    ] = "",
+    arguable: Annotated[bool, typer.Option("--arguable", help="Its maker may call it intended.")] = False,
+    to: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="[default: the first `known` of pyproject.toml, or reports/known]"),
+    ] = None,
+    name: Annotated[str, typer.Option(help="The file's name. [default: the finding's id]")] = "",
+) -> None:
+    """Store a finding as known, so that it is still shown but fails no run."""
+    from ..runs.folder import load_finding
+    from ..settings import options_from
+    from ..triage.known import LOCAL_FOLDER, add_known
+
+    options, path = options_from({}), Path(finding)
+    folders = (
+        (path, path.parent, options.out / "findings" / finding)
+        if path.exists()
+        else (options.out / "findings" / finding,)
+    )
+    folder = next((folder for folder in folders if (folder / "finding.json").is_file()), None)
+    if folder is None:
+        raise UsageError(f"{finding} is neither a finding's folder nor an id in {options.out}")
+    found = load_finding(folder)
+    target = (to or (*options.known, LOCAL_FOLDER)[0]) / f"{name or found.id}.json"
+    add_known(found, target, reason=reason, link=link, versions=versions, arguable=arguable)
+    print(f"added {target}")
+    if target.parent.resolve() not in [known.resolve() for known in (*options.known, LOCAL_FOLDER)]:
+        print(f"runs use it with: --known {target.parent}")
+
+
+@app.command("list")
+def list_known(known: flags.Known = None) -> None:
+    """Show your own known findings, and those that ship with graphparity."""
+    from ...graph.text import printable
+    from ..settings import options_from
+    from ..triage.known import load_known
+
+    for entry, _ in load_known(options_from({"known": known}).known):
+        who = f"{entry.backend} {entry.versions}".strip()
+        print(
+            printable(
+                f"{entry.id}  {who}: {entry.reason}{' (arguable)' * entry.arguable} {entry.link}".strip()
+            )
+        )

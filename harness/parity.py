@@ -1,0 +1,76 @@
+"""`assert_parity`, for users' own tests."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+from ..backends.registry import DEFAULT_BACKENDS
+from ..graph.case import Case
+from ..graph.errors import UsageError
+from ..graph.passes import Pass
+from ..graph.text import printable
+from .campaign.checker import Checker
+from .campaign.options import Options
+from .running.panel import open_panel
+from .running.verdict import Unsupported
+from .runs.records import Finding
+from .terminal import finding_text
+from .triage.known import load_known
+from .triage.ledger import Sighting
+
+
+class ParityError(AssertionError):
+    """A backend or an optimizer pass was wrong. `findings` has each cause, with its minimal case."""
+
+    def __init__(self, message: str, findings: Sequence[Finding] = ()) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
+class NotChecked(UsageError):
+    """No backend gave a verdict on the case."""
+
+
+def assert_parity(
+    case: Case,
+    backends: Sequence[str] = DEFAULT_BACKENDS,
+    *,
+    passes: Sequence[Pass] = (),
+    known: Sequence[str | PathLike[str]] = (),
+    timeout: float = Options().timeout,
+) -> None:
+    """Check a case on each backend, and check the optimizer. Known findings pass.
+
+    `passes` are your own, which run before the built-in ones; `known` are folders of known findings.
+    """
+    __tracebackhide__ = True
+    if not isinstance(case, Case):
+        raise TypeError(f"assert_parity takes a Case, as from strategies.cases(), not {type(case).__name__}")
+    specs = (backends,) if isinstance(backends, str) else tuple(backends)
+    folders = (known,) if isinstance(known, str | PathLike) else known
+    checker, findings = _checker(specs, tuple(passes), tuple(Path(x).resolve() for x in folders), timeout)
+
+    def keep(_: int, sighting: Sighting) -> None:
+        if sighting.finding:
+            findings[sighting.id] = sighting.finding
+
+    results = {name: result for name, (result,) in checker.check([case], keep).results.items() if result}
+    met = [findings[identity] for result in results.values() for identity in result.findings]
+    if new := [finding for finding in met if not finding.known]:
+        raise ParityError("\n\n".join(map(finding_text, new)), new)
+    refusals = [
+        f"{name}: {printable(r.verdict.reason)}"
+        for name, r in results.items()
+        if isinstance(r.verdict, Unsupported)
+    ]
+    if len(refusals) == len(specs):
+        raise NotChecked(f"no backend checked the case ({'; '.join(refusals) or 'none was given'})")
+
+
+@lru_cache(maxsize=32)
+def _checker(
+    backends: tuple[str, ...], passes: tuple[Pass, ...], known: tuple[Path, ...], timeout: float
+) -> tuple[Checker, dict[str, Finding]]:
+    """Kept between calls, so that a fault is shrunk once however often Hypothesis meets it."""
+    return Checker(open_panel(backends, timeout), passes, load_known(known), from_files=True), {}

@@ -1,0 +1,96 @@
+"""A case made ready to run: optimized, with its accepted ranges. The optimizer is judged on the way."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ...backends.protocol import Greeting, request_line
+from ...graph.case import Case, Graph
+from ...graph.ops import Conv2d, Pooling
+from ...graph.passes import Pass, PassError, Rewrite, rewrites
+from ...graph.reference import STRICT, Range, Traits, evaluate
+from ..runs.records import Kind
+from .elements import element_text, first_index, range_text
+from .runner import Request
+
+_WORK_PER_TIMEOUT = 200_000  # elements and window reads; a runner in plain Python still keeps up
+
+
+class Trial:
+    """A graph exactly as backends get it."""
+
+    def __init__(self, case: Case, ranges: dict[str, Range] | None = None) -> None:
+        self.case = case
+        self._ranges = {STRICT: ranges} if ranges else {}
+
+    def ranges(self, traits: Traits = STRICT) -> dict[str, Range]:
+        if traits not in self._ranges:
+            self._ranges[traits] = evaluate(self.case, traits)
+        return self._ranges[traits]
+
+    @cached_property
+    def request(self) -> Request:
+        graph = self.case.graph
+        work = sum([kind.size for kind in graph.types.values()])
+        for node in graph.nodes:
+            if isinstance(node, Pooling | Conv2d):
+                window = node.size if isinstance(node, Pooling) else graph.types[node.inputs[1]].shape[1:]
+                work += graph.types[node.name].size * math.prod(window) // 8
+        results = sum([graph.types[name].size for name in graph.outputs])
+        return Request(request_line(self.case), max(1, work / _WORK_PER_TIMEOUT), (16 << 20) + 64 * results)
+
+    def outside(self, greeting: Greeting) -> str | None:
+        """Why the backend's own lists rule this case out, if they do."""
+        graph = self.case.graph
+        if greeting.ops is not None and (ops := {node.op for node in graph.nodes} - set(greeting.ops)):
+            return f"it does not declare {', '.join(sorted(ops))}"
+        if greeting.dtypes is not None:
+            dtypes = {kind.dtype for kind in graph.types.values()} - set(greeting.dtypes)
+            return f"it does not declare {', '.join(sorted(dtypes))}" if dtypes else None
+        return None
+
+
+class WrongPass(NamedTuple):
+    name: str
+    before: Graph
+    after: Graph | None
+    kind: Kind
+    message: str
+
+
+class Optimizer(NamedTuple):
+    passes: Sequence[Pass]
+    ops: Collection[str] | None = None  # what the backends claim
+
+    def prepare(self, case: Case) -> tuple[Trial, list[str], WrongPass | None]:
+        """The trial, the passes that fired, and the first wrong one. Backends never get a wrong graph."""
+        if not case.hints.optimize:
+            return Trial(case), [], None
+        fired: list[Rewrite] = []
+        try:
+            fired.extend(rewrites(case.graph, self.passes, self.ops))  # keeps those before an error
+        except PassError as error:
+            kind: Kind = "error" if error.after is None else "mismatch"
+            wrong = WrongPass(error.name, error.before, error.after, kind, str(error))
+        else:
+            wrong = None
+        original = trial = Trial(case)
+        for rewrite in fired:
+            optimized = case.with_graph(rewrite.after)
+            after = Trial(optimized, evaluate(optimized, earlier=(rewrite.before, trial.ranges())))
+            if difference := _difference(trial, after):
+                wrong = WrongPass(*rewrite, "mismatch", f"pass {rewrite.name} {difference}")
+                break
+            trial = after
+        return original if wrong else trial, [rewrite.name for rewrite in fired], wrong
+
+
+def _difference(before: Trial, after: Trial) -> str | None:
+    for old, new in zip(before.case.graph.outputs, after.case.graph.outputs, strict=True):
+        was, now = before.ranges()[old], after.ranges()[new]
+        if was is not now and not (shared := was.overlaps(now)).all():
+            index = first_index(~shared)
+            old_value, new_value = range_text(was, index), range_text(now, index)
+            return f"changed {element_text(old, index)} from {old_value} to {new_value}"
+    return None

@@ -1,0 +1,86 @@
+"""Judges a backend's answer against the reference."""
+
+import re
+from typing import NamedTuple
+
+from ...backends.protocol import Greeting
+from ...graph.documents import TensorDocument, read_array
+from ...graph.errors import InvalidCase
+from ...graph.tensor import DTYPES, Tensor
+from ...graph.text import number_text, printable, type_text
+from ..runs.records import Symptom, WrongOutput
+from .elements import element_text, first_index, range_text
+from .runner import Answer, Breakdown
+from .trial import Trial
+
+MESSAGE_KEPT = 4000
+# What differs between two reports of one error: names, shapes, numbers and dtypes.
+_PARTICULARS = re.compile(
+    rf"""'[^']*'|"[^"]*"|[\[(][-\d\s,.]*[\])]|0x[0-9a-f]+|-?\b(?:{"|".join(DTYPES)}|nan|inf)\b|-?\d[\d.e+-]*"""
+)
+
+
+class Failure(NamedTuple):
+    symptom: Symptom
+    message: str
+    wrong: WrongOutput | None = None
+    answer: Answer | None = None
+
+
+class Unsupported(NamedTuple):
+    reason: str
+
+
+Verdict = Failure | Unsupported | None  # None: the backend was right
+
+
+def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
+    reply = answer.reply
+    if isinstance(reply, Breakdown):
+        return Failure(Symptom(reply.kind, reply.sign), reply.message, answer=answer)
+    if reply.error is not None:
+        return Failure(Symptom("error", error_sign(reply.error)), reply.error[:MESSAGE_KEPT], answer=answer)
+    if reply.outputs is None:
+        return Unsupported(reply.unsupported or "")
+    names = trial.case.graph.outputs
+    try:
+        if len(reply.outputs) != len(names):
+            raise InvalidCase(f"{len(reply.outputs)} output(s) in place of {len(names)}")
+        for name, output in zip(names, reply.outputs, strict=True):
+            if failure := _judge_output(trial, name, output, greeting):
+                return failure._replace(answer=answer)
+    except (InvalidCase, OverflowError) as error:
+        return Failure(Symptom("error", "malformed reply"), f"malformed reply: {error}", answer=answer)
+    return None
+
+
+def error_sign(message: str) -> str:
+    first_line = message.strip().partition("\n")[0][:400]
+    return re.sub(r"#(?:[\s,x×]*#)+", "#", _PARTICULARS.sub("#", first_line))[:120]
+
+
+def _judge_output(trial: Trial, name: str, output: TensorDocument, greeting: Greeting) -> Failure | None:
+    kind = trial.case.graph.types[name]
+    same_type = output.dtype == kind.dtype and output.quant in (None, kind.quant)
+    if not same_type or output.shape != kind.shape:
+        came = f"{output.dtype}[{','.join(map(str, output.shape))}]"
+        came += f" (scale {output.quant.scale:g}, zero {output.quant.zero_point})" if output.quant else ""
+        message = f"{printable(name)} is {came}, expected {type_text(kind)}"
+        return Failure(
+            Symptom("mismatch", "shape" if same_type else "dtype"), message, WrongOutput(name, None)
+        )
+    actual = read_array(output)
+    # Traits only widen, so the strict ranges, which all backends share, settle nearly every case.
+    if trial.ranges()[name].accepts(actual).all():
+        return None
+    accepted = trial.ranges(frozenset(greeting.allow or ()))[name]
+    wrong = ~accepted.accepts(actual)
+    if not wrong.any():
+        return None
+    index, count = first_index(wrong), int(wrong.sum())
+    value = number_text(actual[index].item() + 0)
+    message = f"{element_text(name, index)} is {value}, accepted {range_text(accepted, index)}"
+    message += f" ({count:,} of {kind.size:,} elements wrong)" if kind.size > 1 else ""
+    return Failure(
+        Symptom("mismatch", "values"), message, WrongOutput(name, Tensor(actual, kind.quant), index, count)
+    )

@@ -1,0 +1,55 @@
+"""Runs candidate cases under a budget."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..interrupts import Interrupted
+from ..running.trial import Trial
+from ..running.verdict import Failure, Unsupported, Verdict
+
+ATTEMPTS = 3000
+SECONDS = 55.0  # only a backstop: attempts are what makes a shrink repeatable
+
+
+class Failing(NamedTuple):
+    trial: Trial
+    failure: Failure
+
+
+class Probe:
+    """Once the budget is spent, or a stop is requested, nothing more is run."""
+
+    def __init__(self, check: Callable[[Trial], Verdict], seconds: float = SECONDS) -> None:
+        self._check = check
+        self._started = time.monotonic()
+        self._seconds = seconds
+        self._verdicts: dict[int, Verdict] = {}
+        self._stopped = False
+        self.attempts = 0
+        self.tries = 1  # for each candidate; more for a failure that comes and goes
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def spent(self, share: float = 1) -> bool:
+        return self._stopped or self.attempts >= share * ATTEMPTS or self.seconds > share * self._seconds
+
+    def __call__(self, trial: Trial) -> Verdict:
+        key = hash((trial.request.line, self.tries))
+        if key not in self._verdicts:
+            for _ in range(self.tries):
+                self._verdicts[key] = self.afresh(trial)
+                if self._verdicts[key]:
+                    break
+        return self._verdicts[key]
+
+    def afresh(self, trial: Trial) -> Verdict:
+        if not self.spent():
+            self.attempts += 1
+            try:
+                return self._check(trial)
+            except Interrupted:
+                self._stopped = True
+        return Unsupported("not run")

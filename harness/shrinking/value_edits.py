@@ -1,0 +1,158 @@
+"""Edits to values. The plainest are 1, 2, 3, …: all distinct, so that a misplaced one shows."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ...graph.tensor import FINITE_RANGE, FLOATS, Array, Tensor
+from .draft import Draft, Edits
+from .shape_edits import smaller
+from .type_edits import as_float64, fitted
+
+_PERIOD = 61  # prime, so that rows differ; small, so that the sum of two is exact in every dtype
+_MOST_CHUNKS = 32
+_MOST_DISTINCT = 12
+
+
+def offsets(leaf: Tensor) -> Array:
+    """Its values as flat float64; for codes, their distance from the zero point."""
+    return as_float64(leaf.array).ravel() - (leaf.type.quant.zero_point if leaf.type.quant else 0)
+
+
+def from_offsets(leaf: Tensor, numbers: Array) -> Array:
+    zero_point = leaf.type.quant.zero_point if leaf.type.quant else 0
+    return fitted(numbers + zero_point if zero_point else numbers, leaf.type.dtype).reshape(leaf.type.shape)
+
+
+def counting(leaves: Mapping[str, Tensor]) -> dict[str, Array]:
+    """For each leaf, the offsets that count on from the last leaf's."""
+    counts, start = {}, 0
+    for name, leaf in leaves.items():
+        numbers = np.arange(start, start + leaf.type.size) % _PERIOD + 1.0
+        quant, dtype = leaf.type.quant, leaf.type.dtype
+        downward = quant and quant.zero_point + _PERIOD > FINITE_RANGE[dtype][1]
+        counts[name] = numbers % 2 if dtype == "bool" else -numbers if downward else numbers
+        start += leaf.type.size
+    return counts
+
+
+def counted(draft: Draft) -> Draft:
+    counts = counting(draft.leaves)
+    return draft.with_arrays({name: from_offsets(leaf, counts[name]) for name, leaf in draft.leaves.items()})
+
+
+def is_counted(draft: Draft) -> bool:
+    counts = counting(draft.leaves)
+    return all(np.array_equal(offsets(leaf), counts[name]) for name, leaf in draft.leaves.items())
+
+
+def scrambled(draft: Draft, seed: int, least: int = 1, greatest: int = 9) -> Draft:
+    """Small whole numbers in no order, for a fault that the present values happen to mask."""
+    rng = np.random.default_rng(seed)
+    return draft.with_arrays(
+        {
+            name: from_offsets(x, rng.integers(least, greatest + 1, x.type.size))
+            for name, x in draft.leaves.items()
+        }
+    )
+
+
+def shuffled(draft: Draft, pool: Mapping[str, Tensor], seed: int) -> Draft:
+    """Values drawn at random from the same leaves of an earlier draft, for a fault that needs their kind."""
+    rng = np.random.default_rng(seed)
+    return draft.with_arrays(
+        {
+            name: from_offsets(x, rng.choice(offsets(pool.get(name, x)), x.type.size))
+            for name, x in draft.leaves.items()
+        }
+    )
+
+
+def value_cost(leaves: Mapping[str, Tensor]) -> float:
+    total, counts = 0.0, counting(leaves)
+    for name, leaf in leaves.items():
+        numbers = offsets(leaf)
+        numbers = numbers[numbers != counts[name]]
+        finite = numbers[np.isfinite(numbers)]
+        mantissa, exponent = np.frexp(np.abs(finite))
+        digits = sum((mantissa * 2**bits % 1 > 0).sum() for bits in (1, 2, 4, 8, 16))
+        signs = 3 * (finite <= 0).sum() + 3 * (finite < 0).sum()
+        total += 1000 * (numbers.size - finite.size) + finite.size + signs + 8 * (finite % 1 > 0).sum()
+        total += digits + (2 * np.abs(exponent - 1) + mantissa).sum()
+    return total
+
+
+def plain_values(draft: Draft) -> Edits:
+    """Edits of whole tensors, which are worth trying before a case is small."""
+    yield counted(draft)
+    counts = counting(draft.leaves)
+    for name, leaf in draft.leaves.items():
+        numbers, count = offsets(leaf), counts[name]
+        odd = (
+            np.isnan(numbers),
+            np.isposinf(numbers),
+            np.isneginf(numbers),
+            numbers == 0,
+            np.abs(numbers) > 64,
+        )
+        tiny = np.abs(numbers) < 2**-6
+        for new in (
+            count,
+            *(np.where(mask, count, numbers) for mask in (*odd, tiny)),
+            np.abs(numbers),
+            -count,
+            np.round(numbers),
+        ):
+            yield draft.with_arrays({name: from_offsets(leaf, new)})
+
+
+def simpler_values(draft: Draft) -> Edits:
+    yield from plain_values(draft)
+    counts = counting(draft.leaves)
+    for name, leaf in draft.leaves.items():
+        for numbers in _simpler_arrays(offsets(leaf), counts[name], leaf.type.dtype in FLOATS):
+            yield draft.with_arrays({name: from_offsets(leaf, numbers)})
+    if len(draft.leaves) > 1:  # operands that have to stay equal change together
+        for value in np.unique(offsets(next(iter(draft.leaves.values()))))[:2]:
+            for new in _simpler_numbers(float(value), True):
+                changed = {
+                    name: np.where(offsets(x) == value, new, offsets(x)) for name, x in draft.leaves.items()
+                }
+                yield draft.with_arrays(
+                    {name: from_offsets(draft.leaves[name], x) for name, x in changed.items()}
+                )
+
+
+def _simpler_arrays(numbers: Array, count: Array, fractions: bool) -> Iterator[Array]:
+    pending = np.flatnonzero(numbers != count)
+    if not pending.size:
+        return
+    for value in (1, np.fmax.reduce(numbers), np.fmin.reduce(numbers), numbers[pending[0]], numbers[-1]):
+        yield np.full_like(numbers, value)
+    chunks = 2
+    while chunks <= min(2 * pending.size - 1, _MOST_CHUNKS):
+        for chunk in np.array_split(pending, min(chunks, pending.size)):
+            changed = numbers.copy()
+            changed[chunk] = count[chunk]
+            yield changed
+        chunks *= 2
+    distinct = np.unique(numbers[pending])
+    for value in distinct if distinct.size <= _MOST_DISTINCT else ():
+        same = (numbers == value) | (np.isnan(numbers) & np.isnan(value))
+        for new in _simpler_numbers(float(value), fractions):
+            yield np.where(same, new, numbers)
+
+
+def _simpler_numbers(value: float, fractions: bool) -> Iterator[float]:
+    yield from (1, 2, 3, 0, -1, -2, *((0.5,) if fractions else ()), abs(value))
+    if not math.isfinite(value) or not value:
+        return
+    mantissa, exponent = math.frexp(value)
+    for size in smaller(abs(exponent), 0):
+        for kept in (math.copysign(0.5, value), mantissa):
+            yield math.ldexp(kept, size if exponent > 0 else -size)
+    yield round(value)
+    for bits in (1, 2, 4, 8, 16):
+        yield math.ldexp(math.trunc(mantissa * 2**bits), exponent - bits)
+    yield value - math.copysign(1, value)

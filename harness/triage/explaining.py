@@ -1,0 +1,118 @@
+"""Finds out by experiment what a minimal failure needs, and what does not matter."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ...graph.case import Case
+from ...graph.errors import InvalidCase
+from ..running.trial import Trial
+from ..running.verdict import Failure, Unsupported
+from ..runs.records import Condition, Symptom, Trigger
+from ..shrinking.draft import Draft
+from ..shrinking.probe import Failing, Probe
+from ..shrinking.reducer import EDITORS, candidates
+from ..shrinking.value_edits import counted, is_counted, scrambled
+from .features import Features, features
+from .triggers import WIDESPREAD, generalized, name_of, unmet
+from .variants import variants
+
+_SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
+_MOST_ESCAPES = 6
+_MOST_CANDIDATES = 24  # of each editor, in the search for escapes
+
+
+class Explanation(NamedTuple):
+    trigger: Trigger
+    indifferent: list[str]  # features whose value was changed to no effect
+
+
+def explain(minimal: Failing, probe: Probe) -> Explanation:
+    symptom, draft = minimal.failure.symptom, Draft(minimal.trial.case)
+    own = features(minimal.trial.case)
+    needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
+    if not needs_values:
+        own = {key: value for key, value in own.items() if not key.startswith("values.")}
+    failing, passing = [own], []
+    for edited, other_kernel in _valid_variants(draft):
+        if probe.spent():
+            break
+        case = edited.case()
+        if case is None or case == minimal.trial.case:
+            continue
+        found, verdict = features(case), probe(Trial(case))
+        if isinstance(verdict, Unsupported):
+            continue
+        shown = case if isinstance(verdict, Failure) and verdict.symptom == symptom else None
+        if verdict is None and not needs_values:  # these very values may mask the fault in another op
+            shown = _with_other_values(case, symptom, probe)
+        # Another kernel shares the fault only if it needs the same things.
+        if shown and not (other_kernel and next(escapes(_common(own, found), shown, symptom, probe), None)):
+            failing.append(found)
+        else:
+            passing.append(found)
+    trigger = generalized(failing, passing)
+    _keep_ops_apart(trigger, own)
+    varied = [
+        key
+        for key, value in own.items()
+        if isinstance(value, set) and any(f.get(key, value) != value for f in failing)
+    ]
+    return Explanation(trigger, [key for key in varied if key not in trigger])
+
+
+def _valid_variants(draft: Draft) -> Iterator[tuple[Draft, bool]]:
+    try:
+        yield from variants(draft)
+    except InvalidCase:  # a neighbour would pass the size limits
+        return
+
+
+def _with_other_values(case: Case, symptom: Symptom, probe: Probe) -> Case | None:
+    draft = Draft(case)
+    for filled in (counted(draft), scrambled(draft, 0, 1, 3), scrambled(draft, 1, -4, 4)):
+        if other := filled.case():
+            verdict = probe(Trial(other))
+            if isinstance(verdict, Failure) and verdict.symptom == symptom:
+                return other
+    return None
+
+
+def _common(first: Features, second: Features) -> Trigger:
+    return {
+        key: condition for key, condition in generalized([first, second], []).items() if not condition.among
+    }
+
+
+def _keep_ops_apart(trigger: Trigger, own: Features) -> None:
+    """Two ops that both fail on next to anything are more likely two faults than one."""
+    specific = any(
+        not c.among and (name_of(key) not in ("extent", "size") or c.least > 2) for key, c in trigger.items()
+    )
+    for key, condition in trigger.items():
+        ops, words = set(condition.among), own[key]
+        if name_of(key) == "op" and not specific and len(ops) < WIDESPREAD and ops not in _SIBLINGS:
+            trigger[key] = Condition(among=tuple(sorted(words if isinstance(words, set) else ())))
+
+
+def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Iterator[Failing]:
+    """Simpler cases that lack one of the trigger's needs and fail all the same: the work of another cause."""
+    needs = {
+        key: condition
+        for key, condition in trigger.items()
+        if not condition.among or name_of(key) in ("rounding", "special")
+    }
+    tried = {frozenset[str]()}
+    draft = Draft(case)
+    for editor in EDITORS if needs else ():
+        for _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
+            found = features(candidate)
+            missing = unmet(needs, found)
+            if missing in tried or any(key not in found for key in trigger if name_of(key) == "op"):
+                continue
+            tried.add(missing)
+            verdict = probe(trial := Trial(candidate))
+            if isinstance(verdict, Failure) and verdict.symptom == symptom:
+                yield Failing(trial, verdict)
+            if len(tried) > _MOST_ESCAPES:
+                return

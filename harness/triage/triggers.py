@@ -1,0 +1,114 @@
+"""Triggers: the features that a failure needs, as data. They group repeats and match known findings."""
+
+import hashlib
+from collections.abc import Sequence
+
+from ..runs.records import Condition, Symptom, Trigger
+from .features import Features
+
+# A fault found in this many ops, dtypes or layouts lies in what they share, and not in any one of them.
+WIDESPREAD = 3
+# One size or stride with a path of its own differs from the next; one vector tail is like the next.
+_EXACT_MATTERS = ("size", "stride")
+_THRESHOLDS = ("extent", "axes", "rank", "batch", "channels", "filters")
+
+
+def name_of(key: str) -> str:
+    return key.partition(".")[2]
+
+
+def meets(condition: Condition, value: int | set[str] | None) -> bool:
+    if isinstance(value, set):
+        return not value.isdisjoint(condition.among)
+    if value is None:
+        return False
+    return value == condition.least if condition.exactly else value >= condition.least
+
+
+def unmet(trigger: Trigger, found: Features) -> frozenset[str]:
+    return frozenset(key for key, condition in trigger.items() if not meets(condition, found.get(key)))
+
+
+def rules_out(trigger: Trigger, found: Features) -> bool:
+    """Whether a failure lacks something that was shown to matter, and so must have another cause.
+
+    Falling short of a threshold is not that, since elements can move from one axis to another.
+    """
+    families = {key.partition(".")[0] for key in found} | {"graph", "hints", "values"}
+    for key in unmet(trigger, found):
+        condition, value = trigger[key], found.get(key)
+        if key.partition(".")[0] not in families:
+            continue
+        if condition.among:
+            if value is not None and len(condition.among) < WIDESPREAD:
+                return True
+        elif value is None:
+            if name_of(key) not in _THRESHOLDS:
+                return True
+        elif isinstance(value, int) and condition.exactly and value > condition.least:
+            return True
+    return False
+
+
+def generalized(failing: Sequence[Features], passing: Sequence[Features]) -> Trigger:
+    """What the failing cases have in common, kept only where the passing ones show that it matters."""
+    trigger: Trigger = {}
+    for key in failing[0]:
+        values = [found.get(key) for found in failing]
+        if None in values:
+            continue
+        if numbers := [value for value in values if isinstance(value, int)]:
+            trigger[key] = Condition(least=min(numbers))
+        else:
+            trigger[key] = Condition(
+                among=tuple(sorted({w for words in values if isinstance(words, set) for w in words}))
+            )
+
+    faults = [missing for found in passing if (missing := unmet(trigger, found))]
+    shown = {key for key, condition in trigger.items() if not condition.among or name_of(key) == "op"}
+    for missing in sorted(faults, key=len):
+        if missing.isdisjoint(shown):
+            shown |= missing
+    trigger = {key: condition for key, condition in trigger.items() if key in shown}
+
+    for key, condition in trigger.items():
+        if name_of(key) in (*_EXACT_MATTERS, "extent", "channels") and all(
+            f[key] == condition.least for f in failing
+        ):
+            larger = {
+                value
+                for found in passing
+                if isinstance(value := found.get(key), int) and value > condition.least
+            }
+            if len(larger) > 1:
+                trigger[key] = Condition(least=condition.least, exactly=True)
+    return trigger
+
+
+def _outline(trigger: Trigger) -> set[str]:
+    """The needs that are not a choice among words, without thresholds that another start could move."""
+    return {
+        key
+        + ("" if not condition.exactly else f"={condition.least}" if name_of(key) in _EXACT_MATTERS else "=")
+        for key, condition in trigger.items()
+        if not condition.among
+    }
+
+
+def same_cause(first: Trigger, second: Trigger) -> bool:
+    """Whether they have the same needs, and some op, dtype and layout fails under both."""
+    ops = [{key for key in trigger if name_of(key) == "op"} for trigger in (first, second)]
+    if ops[0] != ops[1] or _outline(first) != _outline(second):
+        return False
+    shared = [key for key in first.keys() & second.keys() if first[key].among]
+    return all(set(first[key].among) & set(second[key].among) for key in shared)
+
+
+def finding_id(backend: str, symptom: Symptom, trigger: Trigger) -> str:
+    """The same from run to run, since it holds nothing of the case that first showed the fault."""
+    choices = {f"{key}={'|'.join(c.among)}" for key, c in trigger.items() if 0 < len(c.among) < WIDESPREAD}
+    families = {key.partition(".")[0] for key in trigger if name_of(key) == "op"}
+    # One fault gives a wrong shape on some cases and wrong values on others.
+    sign = "" if symptom.kind == "mismatch" and trigger else symptom.sign
+    words = [backend, symptom.kind, sign, *sorted(_outline(trigger) | choices | families)]
+    return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:8]

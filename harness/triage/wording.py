@@ -1,0 +1,95 @@
+"""Triggers in words."""
+
+from collections.abc import Iterable
+
+from ...graph.case import Case
+from ..runs.records import Condition, Symptom, Trigger
+from .triggers import name_of
+
+_FLAGS = {
+    "constant": "a constant operand",
+    "shared": "a value used twice",
+    "passthrough": "an input that is also an output",
+    "unoptimized": "optimize=false",
+    "mixed_layout": "mixed_layout=true",
+    "laid_out": "storage that is not contiguous",
+    "non_finite": "a value that is not finite",
+    "negative": "a negative value",
+    "zero": "a zero",
+    "fraction": "a value that is not whole",
+    "zero_point": "zero_point ≠ 0",
+    "scale": "scale ≠ 1",
+    "requantizes": "two different quants",
+    "bias": "a bias",
+    "value": "value ≠ 0",
+    "min": "a min",
+    "max": "a max",
+    "overhang": "a window past the padding",
+    "rank_gap": "operands of different rank",
+}
+_NUMBERS = {
+    "extent": "an extent {}",
+    "axes": "{} axes longer than 1",
+    "moved": "{} axes moved",
+    "nodes": "{} nodes",
+    "outputs": "{} outputs",
+    "large": "a magnitude ≥ 2^{number}",
+    "tiny": "a magnitude ≤ 2^-{number}",
+}
+_WORDS = {
+    "symmetric=true": "symmetric padding",
+    "symmetric=false": "asymmetric padding",
+    "square=true": "the same size and stride on every axis",
+    "square=false": "a size or stride that differs between axes",
+    "global=true": "a global window",
+    "global=false": "a window that is not global",
+}
+_VERBS = {"error": "raises an error", "crash": "crashes", "hang": "hangs"}
+_IMPLIED_BY = {"non_finite": "special", "laid_out": "memory", "scale": "requantizes"}
+_WORTH_SAYING = ("layout", "dtype", "rounding", "exclude_padding", "memory")
+
+
+def needs(trigger: Trigger) -> tuple[str, ...]:
+    families = {key.partition(".")[0] for key in trigger if name_of(key) == "op"}
+    phrases = []
+    for key, condition in sorted(trigger.items(), key=lambda item: not item[1].among):
+        family, _, name = key.partition(".")
+        implied = f"{family}.{_IMPLIED_BY.get(name)}" in trigger or (
+            name == "op" and len(condition.among) == 1
+        )
+        if name == "rank":
+            implied = condition.least <= trigger.get(f"{family}.axes", Condition()).least
+        if not implied:
+            owner = f"{family}: " if len(families) > 1 and family in families else ""
+            phrases.append(owner + _phrase("kind" if key == "pool.op" else name, condition))
+    return tuple(phrases)
+
+
+def _phrase(name: str, condition: Condition) -> str:
+    if condition.among:
+        if name == "special":
+            return f"a value of {' or '.join(condition.among)}"
+        text = f"{name}={'|'.join(condition.among)}"
+        return _WORDS.get(text, text)
+    if name == "broadcast":
+        return "broadcasting" if condition.least == 1 else "both operands broadcast"
+    if name in _FLAGS:
+        return _FLAGS[name]
+    amount = f"{'=' if condition.exactly else '≥'} {condition.least}"
+    return _NUMBERS.get(name, name + " {}").format(amount, number=condition.least)
+
+
+def indifferent(keys: Iterable[str]) -> tuple[str, ...]:
+    names = set(map(name_of, keys))
+    return tuple(f"any {name}" for name in _WORTH_SAYING if name in names)
+
+
+def title(case: Case, symptom: Symptom) -> str:
+    nodes = [node for node in case.graph.nodes if node.inputs] or case.graph.nodes
+    names = [f"{getattr(node, 'kind', '')} {node.op}".strip() for node in nodes]
+    subject = " → ".join(names) if 0 < len(names) < 5 else f"a graph of {len(names)} nodes"
+    if symptom.kind == "mismatch":
+        return f"{subject} gives {'' if symptom.sign == 'values' else 'the '}wrong {symptom.sign}"
+    if symptom.sign == "malformed reply":
+        return f"{subject} gets a malformed reply"
+    return f"{subject} {_VERBS[symptom.kind]}"
