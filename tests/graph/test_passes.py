@@ -145,9 +145,13 @@ def bounded(low, high, dtype="float32"):
 
 def test_max_and_min_become_a_clamp():
     assert optimize(bounded(0, [6])).nodes == (node("y", "clamp", "x", min=0, max=6, related=("y", "m")),)
+    assert optimize(bounded(6, 0)).nodes[0].bounds == (0, 0)
+    assert [n.op for n in optimize(bounded([[0] * 4], 6)).nodes] == ["reshape", "clamp"]
 
 
-@pytest.mark.parametrize("bounds", [(6, 0), (math.nan, 6), (0, math.nan), ([[0]], 6), (0, 6, "int32")])
+@pytest.mark.parametrize(
+    "bounds", [(math.nan, 6), (0, math.nan), ([0, 0, 0, 1], 6), ([[0], [0]], 6), (0, 6, "int32")]
+)
 def test_what_is_no_clamp(bounds):
     before = bounded(*bounds)
     assert passes.max_min_into_clamp(before) is before
