@@ -25,7 +25,7 @@ class ArmNNError(Exception):
 
 class ArmNNBackend(Backend):
     name = "armnn"
-    ops, dtypes = claims(ArmNN)
+    ops, dtypes = claims(ArmNN)[0], (*claims(ArmNN)[1], "bool")  # bool only as a comparison's result
     allow = ("nan_in_minmax",)
 
     def __init__(self) -> None:

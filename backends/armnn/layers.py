@@ -47,10 +47,8 @@ class ArmNN(NumpySource, Lowering):
     def support(cls, op: str, dtype: DType) -> Support:
         """What CpuRef has. CpuAcc declines more, when it is given the case."""
         known = op in (*ARITHMETIC, *ops.Comparison.ops, *OTHER_OPS) and dtype in ops.OPS[op].dtypes(op)
-        lacking = (
-            dtype == "bfloat16"
-            or (dtype == "bool" and op != "reshape")
-            or (dtype == "int32" and op in ("pad", "pool", "prelu", "transpose"))
+        lacking = dtype in ("bfloat16", "bool") or (
+            dtype == "int32" and op in ("pad", "pool", "prelu", "transpose")
         )
         return "native" if known and not lacking else "unsupported"
 
