@@ -27,4 +27,4 @@ class CpuBackend(Backend):
             for tensor in tensors:
                 tensor.layout = OTHER_LAYOUT[tensor.layout]
         self.scheduler.run(steps, case.hints.window_parts)
-        return tensors[0].array
+        return tensors[0].take()

@@ -28,6 +28,7 @@ def _sample_nodes(dtype: DType) -> Iterator[ops.Node]:
     yield ops.Quantize(name="y", inputs=one, dtype="int8", quant=other_quant)
     yield ops.Dequantize(name="y", inputs=one)
     yield ops.Conv2d(name="y", inputs=two, layout="NCHW")
+    yield ops.Conv2d(name="y", inputs=("x", "depthwise"), layout="NCHW", groups=2)
     yield ops.MaxPoolIndices(name="y", inputs=one, layout="NCHW", size=(1, 1))
     out_quant = other_quant if dtype in QUANTIZED else None
     for kind in POOL_KINDS:
@@ -40,13 +41,13 @@ def kernels() -> dict[str, Step]:
     found: dict[str, Step] = {}
     for dtype in DTYPES:
         x = TensorType(dtype, _SHAPE, Quant(1, 0) if dtype in QUANTIZED else None)
-        types = {"x": x, "condition": TensorType("bool", _SHAPE)}
+        types = {"x": x, "condition": TensorType("bool", _SHAPE), "depthwise": x.with_shape((2, 1, 1, 1))}
         for sample in _sample_nodes(dtype):
             try:
                 node, types["y"] = sample.resolve(*[types[name] for name in sample.inputs])
             except InvalidCase:
                 continue
-            arrays = [np.zeros(_SHAPE, NUMPY_DTYPE[types[name].dtype]) for name in node.inputs]
+            arrays = [np.zeros(types[name].shape, NUMPY_DTYPE[types[name].dtype]) for name in node.inputs]
             found |= {step.name: step for step in configure(node, *tensors_of(node, arrays, types))}
     return dict(sorted(found.items()))
 

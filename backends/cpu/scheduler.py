@@ -1,5 +1,6 @@
 """Runs steps: whole, in parts, or in parts on several threads."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ from .compiler import Compiled, compile_function
 from .simd.staging import staged
 from .step import Step
 
-MIN_READS_PER_THREAD = 2**15  # less work than this is done before another thread has started
+MIN_READS_FOR_THREADS = 2**16  # less work than this is done before another thread has started
 
 
 class Scheduler:
@@ -23,34 +24,24 @@ class Scheduler:
         self.threads, self.poison = threads, poison
 
     def run(self, steps: Sequence[Step], parts: int = 1) -> None:
-        """Allocate what the steps write, then run each as at least this many partial windows."""
-        for tensor in {step.operands[0].tensor for step in steps}:
-            tensor.allocate(self.poison)
+        """Run each step as this many partial windows, once its destination has memory."""
         for step in steps:
-            threads = 1 if self.threads == 1 else self._threads_for(step)
-            windows = split(step.window, max(parts, threads))
-            if threads == 1:
-                step.run(*windows)
+            if step.destination.array is None:
+                step.destination.allocate(self.poison)
+            if self.threads > 1 and math.prod(step.extents) * step.cost >= MIN_READS_FOR_THREADS:
+                arguments = [step.argument(window) for window in split(step.window, max(parts, self.threads))]
+                kernel, size = step.compiled().address, len(arguments[0])
+                _launcher().function(kernel, b"".join(arguments), size, len(arguments), self.threads)
+            elif parts > 1:
+                for window in split(step.window, parts):
+                    step.run(window)
             else:
-                calls = step.calls(windows)
-                _launcher().function(
-                    step.compiled().address, b"".join(calls), len(calls[0]), len(calls), threads
-                )
-
-    def _threads_for(self, step: Step) -> int:
-        return max(1, min(self.threads, _iterations(step.window) * step.cost // MIN_READS_PER_THREAD))
-
-
-@lru_cache(4096)
-def _iterations(window: Window) -> int:
-    return window.iterations
+                step.run()
 
 
 @lru_cache(1024)
 def split(window: Window, parts: int) -> list[Window]:
     """Along the outermost dimension that shares out evenly, or else the longest. No part is empty."""
-    if parts == 1:
-        return [window]
     shape = window.shape
     even = [index for index, count in enumerate(shape) if count % parts == 0 or count >= 8 * parts]
     index = even[-1] if even else shape.index(max(shape))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from struct import Struct, pack
 from typing import Any, NamedTuple
 
-from ...graph.tensor import NUMPY_DTYPE, Quant, Shape
+from ...graph.tensor import Quant, Shape
 from ...graph.windows import Window
 from .compiler import Compiled, compile_kernel
 from .simd.staging import numba_type
@@ -28,12 +28,6 @@ class Operand(NamedTuple):
     offset: int = 0
     quant: Quant | None = None
 
-    def packed(self) -> bytes:
-        tensor, _, strides, _, quant = self
-        flip = -128 if tensor.dtype == "uint8" else 0
-        zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
-        return _pack_rest_of_view(flip, zero, scale, *strides, *_NO_STRIDES[len(strides) :])
-
 
 class Step:
     """A kernel is a function of one pointer, to (window, views, parameters, variant).
@@ -48,48 +42,57 @@ class Step:
         extents: Shape,
         operands: Sequence[Operand],
         parameters: tuple[tuple[int, ...], ...],
-        variant: Hashable = "",
+        variant: str = "",
         cost: int = 1,
     ) -> None:
         self.kernel, self.operands, self.parameters, self.variant = kernel, operands, parameters, variant
-        self.window = _window_over(extents)
-        self.cost = cost  # roughly how many elements one iteration reads
-        self._key = (kernel, variant, *[operand.codec for operand in operands])
-        self._views = [
-            (o.tensor, o.offset * NUMPY_DTYPE[o.tensor.dtype].itemsize, o.packed()) for o in operands
-        ]
+        self.destination = operands[0].tensor
+        self.window, self._whole_window = _window_over(extents)
+        self.extents, self.cost = extents, cost  # cost: roughly how many elements one iteration reads
+        self._views, key = [], [kernel, variant]
+        for tensor, codec, strides, offset, quant in operands:
+            flip = 0x80 if tensor.dtype == "int8" else 0
+            zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
+            rest = _pack_rest_of_view(flip, zero, scale, *strides, *_NO_STRIDES[len(strides) :])
+            self._views.append((tensor, offset * tensor.itemsize, rest))
+            key.append(codec)
         numbers = sum(parameters, ())
         self._parameters = pack(f"{len(numbers)}q", *numbers)
+        self._key = tuple(key)
+        self._compiled = _compiled.get(self._key)
 
     @property
     def name(self) -> str:
         destination, source = (operand.codec for operand in self.operands[:2])
-        parts = [self.kernel.__name__, getattr(self.variant, "__name__", self.variant), source]
-        return ".".join([str(part) for part in parts + [destination] * (destination != source) if part])
+        parts = [self.kernel.__name__, self.variant, source, *[destination] * (destination != source)]
+        return ".".join([str(part) for part in parts if part])
 
     @property
     def argument_type(self) -> Any:
-        views = [View(0, 0, 0.0, 0.0, _NO_STRIDES, operand.codec) for operand in self.operands]
-        return numba_type((((0, 0),) * len(self.window.dimensions), (*views,), self.parameters, self.variant))
+        views = [View._make((0, 0, 0.0, 0.0, _NO_STRIDES, operand.codec)) for operand in self.operands]
+        return numba_type((((0, 0),) * len(self.extents), (*views,), self.parameters, self.variant))
 
     def compiled(self) -> Compiled:
-        if self._key not in _compiled:
-            _compiled[self._key] = compile_kernel(self.kernel, self.name, self.argument_type)
-        return _compiled[self._key]
+        if self._compiled is None:
+            found = _compiled.get(self._key) or compile_kernel(self.kernel, self.name, self.argument_type)
+            self._compiled = _compiled[self._key] = found
+        return self._compiled
 
-    def calls(self, windows: Sequence[Window]) -> list[bytes]:
-        """The kernel's argument for each of these parts of the window."""
-        views = [_pack_address(tensor.address + offset) + rest for tensor, offset, rest in self._views]
-        shared = b"".join(views) + self._parameters
-        return [_packed(window) + shared for window in windows]
+    def argument(self, window: Window | None = None) -> bytes:
+        """What the kernel's pointer points to, for a part of the window or all of it."""
+        argument = self._whole_window if window is None else _packed(window)
+        for tensor, offset, rest in self._views:
+            argument += _pack_address(tensor.address + offset) + rest
+        return argument + self._parameters
 
-    def run(self, *windows: Window) -> None:
-        function = self.compiled().function
-        for call in self.calls(windows):
-            function(call)
+    def run(self, window: Window | None = None) -> None:
+        self.compiled().function(self.argument(window))
 
 
-_window_over = lru_cache(4096)(Window.over)
+@lru_cache(4096)
+def _window_over(extents: Shape) -> tuple[Window, bytes]:
+    window = Window.over(extents)
+    return window, _packed(window)
 
 
 @lru_cache(4096)

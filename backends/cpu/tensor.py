@@ -1,6 +1,6 @@
 """Tensors as the operators see them: described first, given memory later."""
 
-import math
+from ctypes import addressof, c_char
 from functools import lru_cache
 from typing import Self
 
@@ -10,6 +10,8 @@ from ...graph.ops import Layout
 from ...graph.tensor import NUMPY_DTYPE, Array, DType, Quant, Shape
 from ..storage import POISON
 from .simd.views import CACHE_LINE
+
+_BYTE = np.dtype(np.uint8)
 
 
 @lru_cache(4096)
@@ -23,14 +25,14 @@ def dense_strides(shape: Shape) -> Shape:
 class Tensor:
     """Strides count elements. The layout is only a label: changing it moves nothing."""
 
-    __slots__ = ("address", "array", "dtype", "layout", "quant", "shape", "strides")
+    __slots__ = ("address", "array", "dtype", "itemsize", "layout", "quant", "shape", "strides")
     address: int
-    array: Array
     layout: Layout
 
     def __init__(self, dtype: DType, shape: Shape, quant: Quant | None = None) -> None:
         self.dtype, self.shape, self.quant = dtype, shape, quant
-        self.strides = dense_strides(shape)
+        self.strides, self.itemsize = dense_strides(shape), NUMPY_DTYPE[dtype].itemsize
+        self.array: Array | None = None
 
     @classmethod
     def holding(cls, array: Array, dtype: DType, quant: Quant | None = None) -> Self:
@@ -45,17 +47,26 @@ class Tensor:
     def scalar(cls, value: float, dtype: DType) -> Self:
         return cls.holding(np.array(value, NUMPY_DTYPE[dtype]), dtype)
 
-    def allocate(self, poison: bool) -> None:
+    def allocate(self, poison: bool) -> Array:
         """Fresh memory that starts a cache line. Poison shows any element that a kernel fails to write."""
-        dtype = NUMPY_DTYPE[self.dtype]
-        memory = np.empty(math.prod(self.shape) * dtype.itemsize + CACHE_LINE, np.uint8)
-        start = memory.ctypes.data
+        size = self.shape[0] * self.strides[0] if self.shape else 1
+        memory = np.empty(size * self.itemsize + CACHE_LINE, _BYTE)
+        start = addressof(c_char.from_buffer(memory.data))  # faster than `memory.ctypes.data`
         skip = -start % CACHE_LINE
-        self.array, self.address = np.ndarray(self.shape, dtype, memory, skip), start + skip
+        self.array, self.address = np.ndarray(self.shape, NUMPY_DTYPE[self.dtype], memory, skip), start + skip
         if poison:
             self.array.fill(POISON[self.dtype])
+        return self.array
+
+    def take(self) -> Array:
+        """Hand over the memory. The tensor gets more if it is written again."""
+        array, self.array = self.array, None
+        assert array is not None
+        return array
 
     def broadcast_strides(self, rank: int) -> Shape:
         """Its strides as an operand of a result of this rank: 0 where it stands still."""
-        own = [stride if extent > 1 else 0 for extent, stride in zip(self.shape, self.strides, strict=True)]
-        return (*[0] * (rank - len(own)), *own)
+        strides = self.strides
+        if 1 in self.shape:
+            strides = tuple([s if extent > 1 else 0 for extent, s in zip(self.shape, strides, strict=True)])
+        return (0,) * (rank - len(strides)) + strides

@@ -12,12 +12,13 @@ from .workloads import Workload
 def calls(workload: Workload, arrays: list[Array], threads: int) -> Iterator[Callable[[], Array]]:
     result, *sources = tensors_of(workload.node, arrays, workload.graph.types)
     steps, scheduler = configure(workload.node, result, *sources), Scheduler(threads, poison=False)
+    workspace = {step.destination for step in steps} - {result}
 
     def run() -> Array:
         scheduler.run(steps)
-        array = result.array
-        del result.array  # the caller frees it, as it does a framework's result
-        return array
+        for tensor in workspace:
+            tensor.take()
+        return result.take()
 
     yield run
 

@@ -1,4 +1,4 @@
-"""Times one contender. Each runs in a process of its own, so that no idle thread pool spins beside another."""
+"""Times each contender in a process of its own, so that no idle thread pool spins beside another."""
 
 import math
 import os
@@ -65,9 +65,8 @@ def _time_all(contender: str, workloads: list[Workload], threads: int, budget: f
 def _aligned(array: Array) -> Array:
     """Every library gets its inputs on a cache line, as the frameworks' own allocators give them."""
     tensor = Tensor(dtype_name(array), array.shape)  # type: ignore[arg-type]
-    tensor.allocate(poison=False)
-    tensor.array[...] = array
-    return tensor.array
+    tensor.allocate(poison=False)[...] = array
+    return tensor.take()
 
 
 def _works(call: Callable[[], Any]) -> bool:

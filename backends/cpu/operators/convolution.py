@@ -2,29 +2,33 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ....graph import ops
 from ....graph.ops.sliding import join_shape, split_shape
+from ....graph.tensor import Shape
 from ....graph.windows import Window
 from ..simd.views import Codec
 from ..step import Operand, Step
 from ..tensor import Tensor, dense_strides
+from .codecs import AS_FLOAT32
+from .depthwise import Patch, depthwise
 from .matmul import TILE_COLUMNS, matmul
 from .movement import Region, fill, move, surround
+from .sweep import dimensions, planes
 
 STRIP_ELEMENTS = 2**19  # im2col repeats each input many times, so it is done for a strip of pixels at a time
 
 
 def weights_reshape(
-    node: ops.WeightsReshape | ops.Conv2d, result: Tensor, weights: Tensor, bias: Tensor | None = None
+    node: ops.Node, result: Tensor, weights: Tensor, bias: Tensor | None = None
 ) -> list[Step]:
     groups, rows, filters = result.shape
     to_group, to_row, to_filter = result.strides
-    taps, (from_filter, *from_taps) = weights.shape[1:], weights.strides
-    to = Region(result, (to_group, *[stride * to_row for stride in dense_strides(taps)], to_filter))
-    steps = [
-        move((groups, *taps, filters), to, Region(weights, (filters * from_filter, *from_taps, from_filter)))
-    ]
+    patch, (from_filter, *from_patch) = weights.shape[1:], weights.strides
+    to = Region(result, (to_group, *[stride * to_row for stride in dense_strides(patch)], to_filter))
+    source = Region(weights, (filters * from_filter, *from_patch, from_filter))
+    steps = [move((groups, *patch, filters), to, source)]
     if bias:
         last_row = Region(result, (to_group, to_filter), (rows - 1) * to_row)
         steps.append(
@@ -36,24 +40,97 @@ def weights_reshape(
 def conv2d(
     node: ops.Conv2d, result: Tensor, x: Tensor, weights: Tensor, bias: Tensor | None = None
 ) -> list[Step]:
-    layout, groups = x.layout, node.groups
-    taps = math.prod(weights.shape[1:])
-    matrix = Tensor(x.dtype, (groups, taps + bool(bias), weights.shape[0] // groups))
+    filters, depth, size = split_shape(x.layout, weights.shape)
+    is_depthwise = depth == 1 and filters == node.groups
+    groups = 1 if is_depthwise else node.groups  # with the filters side by side, a vector can span several
+    matrix = Tensor(x.dtype, (groups, depth * math.prod(size) + bool(bias), filters // groups))
     steps = weights_reshape(node, matrix, weights, bias)
     if any(map(any, node.padding)):
-        corner = join_shape(layout, 0, 0, [before for before, _ in node.padding])
-        growth = join_shape(layout, 0, 0, [before + after for before, after in node.padding])
+        corner = join_shape(x.layout, 0, 0, [before for before, _ in node.padding])
+        growth = join_shape(x.layout, 0, 0, [before + after for before, after in node.padding])
         padded = Tensor(x.dtype, tuple([extent + more for extent, more in zip(x.shape, growth, strict=True)]))
+        padded.layout = x.layout
         steps += surround(padded, x, corner, 0)
         x = padded
 
-    batch, _, (height, width) = split_shape(layout, result.shape)
-    per_pixel = groups * matrix.shape[1]
-    strips = list(_strips(Window.over((width, height, batch)), max(1, STRIP_ELEMENTS // per_pixel)))
-    patches = Tensor(x.dtype, (per_pixel * max(strip.iterations for strip in strips),))
-    for strip in strips:
-        steps += _convolve_strip(node, layout, strip, result, x, weights, matrix, patches)
-    return steps
+    image, channel, (down, across) = split_shape(x.layout, x.strides)
+    pixel, tap = ((down * by_y, across * by_x) for by_y, by_x in (node.stride, node.dilation))
+    convolution = _Convolution(result, x, matrix, depth, size, image, channel, pixel, tap)
+    return steps + (convolution.depthwise() if is_depthwise else convolution.by_strips())
+
+
+class _Convolution(NamedTuple):
+    """A convolution without padding, whose weights are reshaped."""
+
+    result: Tensor
+    x: Tensor
+    matrix: Tensor
+    depth: int  # the channels of a group
+    size: Shape
+    # The offsets in x from one image, channel, output pixel and tap to the next.
+    image: int
+    channel: int
+    pixel: Shape
+    tap: Shape
+
+    def depthwise(self) -> list[Step]:
+        tensors, layout = self[:3], self.x.layout
+        in_x = join_shape(layout, self.image, self.channel, self.pixel)
+        table = dimensions(self.result.shape, self.result.strides, in_x, join_shape(layout, 0, 1, (0, 0)))
+        extents, outer, strides = planes(table)
+        operands = [Operand(t, AS_FLOAT32[t.dtype], s) for t, s in zip(tensors, strides, strict=True)]
+        _, rows, filters = self.matrix.shape
+        patch = Patch._make((*self.size, *self.tap, filters, rows - math.prod(self.size)))
+        return [Step(depthwise, extents, operands, (outer, patch), cost=rows)]
+
+    def by_strips(self) -> list[Step]:
+        batch, _, (height, width) = split_shape(self.x.layout, self.result.shape)
+        per_pixel = math.prod(self.matrix.shape[:2])
+        strips = list(_strips(Window.over((width, height, batch)), max(1, STRIP_ELEMENTS // per_pixel)))
+        patches = Tensor(self.x.dtype, (per_pixel * max(strip.iterations for strip in strips),))
+        return [step for strip in strips for step in self._strip(strip, patches)]
+
+    def _strip(self, strip: Window, patches: Tensor) -> list[Step]:
+        """The patches are (image, group, pixel, row of the matrix), with the last two swapped for NCHW.
+
+        So what is innermost in x stays so, and fills the lanes of a product that needs no col2im.
+        """
+        (left, top, first), (width, height, images) = strip.coordinates(0), strip.shape
+        (groups, rows, filters), layout, pixels = self.matrix.shape, self.x.layout, height * width
+        channels_last = layout[-1] == "C"
+        to_image, to_group = groups * rows * pixels, rows * pixels
+        to_pixel, to_row = (rows, 1) if channels_last else (1, pixels)
+
+        # im2col is a copy of x under overlapping strides. Each triple is extents, then strides to and from.
+        patch = join_shape(layout, 0, self.depth, self.size)[1:]
+        by_plane = (images, groups), (to_image, to_group), (self.image, self.depth * self.channel)
+        by_pixel = (height, width), (width * to_pixel, to_pixel), self.pixel
+        to_patch = tuple([stride * to_row for stride in dense_strides(patch)])
+        by_tap = patch, to_patch, join_shape(layout, 0, self.channel, self.tap)[1:]
+        order = (by_plane, by_pixel, by_tap) if channels_last else (by_plane, by_tap, by_pixel)
+        shape, to, source = (a + b + c for a, b, c in zip(*order, strict=True))
+        start = first * self.image + top * self.pixel[0] + left * self.pixel[1]
+        steps = [move(shape, Region(patches, to), Region(self.x, source, start))]
+        if rows > math.prod(patch):  # the bias row meets a 1
+            last_row = Region(patches, (to_image, to_group, to_pixel), (rows - 1) * to_row)
+            steps.append(fill((images, groups, pixels), last_row, 1))
+
+        codec = Codec(self.x.dtype, "float32", TILE_COLUMNS)
+        out_image, out_channel, (out_y, out_x) = split_shape(layout, self.result.strides)
+        out_strides = (1, out_x if channels_last else out_channel, filters * out_channel, out_image)
+        out = Operand(self.result, codec, out_strides, first * out_image + top * out_y + left * out_x)
+        a = Operand(patches, codec, (to_row, to_pixel, to_group, to_image))
+        b = Operand(self.matrix, codec, (1, filters, rows * filters))
+        extents = (filters, pixels)
+        if not channels_last:
+            a, b, extents = _transposed(b), _transposed(a), extents[::-1]
+        parameters = (groups, images, 1, 1, 1), (rows,)
+        return [*steps, Step(matmul, (*extents, groups * images), (out, a, b), parameters, cost=rows)]
+
+
+def _transposed(matrix: Operand) -> Operand:
+    across, down, *outer = matrix.strides
+    return matrix._replace(strides=(down, across, *outer))
 
 
 def _strips(pixels: Window, most: int) -> Iterator[Window]:
@@ -65,58 +142,3 @@ def _strips(pixels: Window, most: int) -> Iterator[Window]:
     parts = min(pixels.shape[index], -(-pixels.iterations // most))
     for part in range(parts):
         yield from _strips(pixels.split(index, part, parts), most)
-
-
-def _convolve_strip(
-    node: ops.Conv2d,
-    layout: ops.Layout,
-    strip: Window,
-    result: Tensor,
-    x: Tensor,
-    weights: Tensor,
-    matrix: Tensor,
-    patches: Tensor,
-) -> list[Step]:
-    (left, top, image), (width, height, images) = strip.coordinates(0), strip.shape
-    groups, depth, filters = matrix.shape
-    pixels, patch = height * width, weights.shape[1:]
-
-    # im2col: the patches are a copy of x under overlapping strides, in the order of the weights.
-    from_n, from_c, (from_y, from_x) = split_shape(layout, x.strides)
-    from_group = from_c * split_shape(layout, weights.shape)[1]
-    from_pixel = (from_y * node.stride[0], from_x * node.stride[1])
-    from_patch = join_shape(layout, 0, from_c, (from_y * node.dilation[0], from_x * node.dilation[1]))[1:]
-    start = image * from_n + top * from_pixel[0] + left * from_pixel[1]
-    # Whichever of pixels and channels is innermost in x stays so, and fills the lanes of the product.
-    channels_last = layout[-1] == "C"
-    to_pixel, to_tap = (depth, 1) if channels_last else (1, pixels)
-    to_plane = (groups * depth * pixels, depth * pixels)
-    by_pixel = ((height, width), (width * to_pixel, to_pixel), from_pixel)
-    by_tap = (patch, tuple([stride * to_tap for stride in dense_strides(patch)]), from_patch)
-    planes = ((images, groups), to_plane, (from_n, from_group))
-    order = (planes, by_pixel, by_tap) if channels_last else (planes, by_tap, by_pixel)
-    shape, to_strides, from_strides = (a + b + c for a, b, c in zip(*order, strict=True))
-    steps = [move(shape, Region(patches, to_strides), Region(x, from_strides, start))]
-    if depth > math.prod(patch):  # the bias row meets a 1
-        steps.append(
-            fill((images, groups, pixels), Region(patches, (*to_plane, to_pixel), (depth - 1) * to_tap), 1)
-        )
-
-    codec = Codec(x.dtype, "float32", TILE_COLUMNS)
-    out_n, out_c, (out_y, out_x) = split_shape(layout, result.strides)
-    first = image * out_n + top * out_y + left * out_x
-    to = Operand(result, codec, (1, out_x if channels_last else out_c, filters * out_c, out_n), first)
-    if channels_last:
-        extents = (filters, pixels)
-        a = Operand(patches, codec, (to_tap, to_pixel, *to_plane[::-1]))
-        b = Operand(matrix, codec, (1, filters, depth * filters))
-    else:  # the transposed product, so that no col2im is needed
-        extents = (pixels, filters)
-        a = Operand(matrix, codec, (filters, 1, depth * filters))
-        b = Operand(patches, codec, (to_pixel, to_tap, *to_plane[::-1]))
-    return [
-        *steps,
-        Step(
-            matmul, (*extents, groups * images), (to, a, b), ((groups, images, 1, 1, 1), (depth,)), cost=depth
-        ),
-    ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..simd.control import State, cover, fold
+from ..simd.control import State, cover, fold, widest
 from ..simd.staging import staged
 from ..simd.values import Value
 from ..simd.views import View, allocate, release, shifted
@@ -14,12 +14,8 @@ TILE_ROWS, TILE_COLUMNS = 6, 16
 
 @staged
 def _copy_row(to: View, source: View, count: Any) -> None:
-    cover(
-        count,
-        count > 0,
-        (TILE_COLUMNS, 4),
-        lambda offset, lanes: to.store(offset, source.load(offset, lanes)),
-    )
+    for lanes in widest(count, count > 0, (TILE_COLUMNS, 4)):
+        cover(count, lanes, lambda offset: to.store(offset, source.load(offset, lanes)))  # noqa: B023
 
 
 @staged

@@ -1,19 +1,15 @@
 """Ops that only move data. Each is a copy between two sets of strides."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....graph import ops
 from ....graph.tensor import Shape
-from ..simd.staging import staged
-from ..simd.values import bits_of
-from ..simd.views import View, load, store
 from ..step import Operand, Step
 from ..tensor import Tensor, dense_strides
 from .codecs import BITS
-from .sweep import copy, dimensions, in_plane, planes, sweep
-
-REGISTER_BITS = 128  # NEON's width, and the width that AVX shuffles within
+from .sweep import dimensions, planes, sweep
+from .tiles import transpose_tiles
 
 
 class Region(NamedTuple):
@@ -24,59 +20,21 @@ class Region(NamedTuple):
     offset: int = 0
 
 
-@staged
-def _tile_height(view: View) -> int:
-    return REGISTER_BITS // bits_of(view.codec.word)
-
-
-@staged
-def _transpose_tile(destination: View, source: View, x: Any, y: Any) -> None:
-    """Two squares side by side, each transposed by rounds of interleaving its rows."""
-    side = _tile_height(source)
-    columns = [source.read((x + i) * source.strides[0] + y, side) for i in range(2 * side)]
-    rows = [columns[i].shuffle(range(2 * side), columns[side + i]) for i in range(side)]
-    low = [square + row + i for square in (0, side) for i in range(side // 2) for row in (0, 2 * side)]
-    high = [lane + side // 2 for lane in low]
-    for _ in range(side.bit_length() - 1):
-        rows = [rows[i].shuffle(half, rows[side // 2 + i]) for i in range(side // 2) for half in (low, high)]
-    for i, row in enumerate(rows):
-        destination.write(x + (y + i) * destination.strides[1], row)
-
-
-def shuffle(call: Any) -> None:
-    """A copy whose rows are not dense in both tensors: in tiles if it is a transpose, or else one by one."""
-    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer,), _ = call[0]
-    height = _tile_height(tensors[0])
-    width = 2 * height
-    for z in range(z_start, z_end):
-        to, source = in_plane(tensors, outer, z)
-        (to_x, to_y), (from_x, from_y) = to.strides[:2], source.strides[:2]
-        if to_x == 1 and from_y == 1 and x_end - x_start >= width and y_end - y_start >= height:
-            # The last tiles step back over their neighbours, so there are no edges to do apart.
-            for y in range(y_start, y_end, height):
-                for x in range(x_start, x_end, width):
-                    _transpose_tile(to, source, min(x, x_end - width), min(y, y_end - height))
-        else:
-            for y in range(y_start, y_end):
-                for x in range(x_start, x_end):
-                    store(to, x * to_x + y * to_y, load(source, x * from_x + y * from_y))
-
-
 def move(shape: Shape, to: Region, source: Region) -> Step:
     table = dimensions(shape, to.strides, source.strides)
-    by_rows = table[0][1] == 1 and table[0][2] in (0, 1)
-    if not by_rows:
-        dense = next((index for index, (_, _, stride) in enumerate(table) if stride == 1), 0)
-        table.insert(1, table.pop(dense or 1))
-    extents, outer, strides = planes(table)
+    dense_in_source = [index for index, (_, _, stride) in enumerate(table) if stride == 1]
+    transposes = table[0][1] == 1 and table[0][2] > 1 and bool(dense_in_source)
+    if transposes:
+        table.insert(1, table.pop(dense_in_source[0]))
+    extents, outer, (to_strides, from_strides) = planes(table)
     bits = BITS[to.tensor.dtype]
-    operands = [
-        Operand(to.tensor, bits, strides[0], to.offset),
-        Operand(source.tensor, bits, strides[1], source.offset),
-    ]
-    if by_rows:
-        return Step(sweep, extents, operands, (outer, (0,)), copy)
-    return Step(shuffle, extents, operands, (outer,))
+    operands = (
+        Operand(to.tensor, bits, to_strides, to.offset),
+        Operand(source.tensor, bits, from_strides, source.offset),
+    )
+    if transposes:
+        return Step(transpose_tiles, extents, operands, (outer,))
+    return Step(sweep, extents, operands, (outer, (0,)), "copy")
 
 
 def fill(shape: Shape, to: Region, value: float) -> Step:

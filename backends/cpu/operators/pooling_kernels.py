@@ -5,9 +5,11 @@ batch) and the channels count in just one of the two places. Strides are (channe
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from ..simd.control import State, choose, cover, fold
+from ..simd.control import State, choose, cover, fold, repeat, widest
 from ..simd.staging import staged
 from ..simd.values import Value, bits_of
 from ..simd.views import Codec, View, allocate, load, release, shifted, store
@@ -60,7 +62,10 @@ def _neutral(kind: str, element: str) -> float:
     return -math.inf if element.startswith("float") else -(1 << bits_of(element) - 1)
 
 
-def _term(kind: str, elements: Value) -> Value:
+def _term(kind: str, source: View, offset: Value, lanes: int) -> Value:
+    elements = source._replace(scale=source.scale.like(1)).load(
+        offset, lanes
+    )  # the destination's scale is in codes too
     return elements * elements if kind == "l2" else elements
 
 
@@ -68,18 +73,15 @@ def _merge(kind: str, total: Value, part: Value) -> Value:
     return part.maximum(total) if kind == "max" else total + part
 
 
-def _finish(kind: str, total: Value, reciprocal: Value) -> Value:
+def _finish(kind: str, total: Value, reciprocal: Callable[[], Value]) -> Value:
     if kind == "max":
         return total
-    return (total * reciprocal).math("sqrt") if kind == "l2" else total * reciprocal
+    mean = total * reciprocal()
+    return mean.math("sqrt") if kind == "l2" else mean
 
 
 def _reciprocal(count: Value) -> Value:
     return count.constant(1, "float32") / count
-
-
-def _widths(view: View) -> list[int]:
-    return [view.codec.lanes >> halvings for halvings in range(4)]
 
 
 @staged
@@ -94,45 +96,58 @@ def _padding(kind: str, like: View, count: Any) -> View:
 @staged
 def _reciprocals(like: View, axis: Axis, start: Any, count: Any) -> View:
     table = allocate(like._replace(codec=Codec("float32", "float32", 0)), count)
-    fold(count.like(0), count, 1, lambda i: table.store(i, _reciprocal(_taps(axis, start + i).counted)))
+    repeat(count, lambda i: table.store(i, _reciprocal(_taps(axis, start + i).counted)))
     return table
 
 
+class Runs(NamedTuple):
+    """What a pass goes through: runs of elements, which are `stride` apart where it reads them."""
+
+    count: Any
+    length: Any
+    stride: Any
+    from_step: Any  # from one run to the next
+    to_step: Any
+
+
+def _for_vectors(runs: Runs, dense: Value, to: View, source: View, compute: Callable[..., Value]) -> None:
+    """Store `compute(lanes, run, offset, the source moved there)` all over the runs."""
+
+    def do_run(lanes: int, run: Value) -> None:
+        result, start = shifted(to, run * runs.to_step), shifted(source, run * runs.from_step)
+        cover(
+            runs.length,
+            lanes,
+            lambda i: result.store(i, compute(lanes, run, i, shifted(start, i * runs.stride))),
+        )
+
+    for lanes in widest(runs.length, dense, [to.codec.lanes >> halvings for halvings in range(4)]):
+        repeat(runs.count, partial(do_run, lanes))
+
+
 @staged
-def _reduce_rows(
-    kind: str, line: View, source: View, length: Any, stride: Any, rows: Any, slices: Any
-) -> None:
+def _reduce_rows(kind: str, lines: View, source: View, runs: Runs, rows: Any, slices: Any) -> None:
     """`rows` and `slices` are each a count of taps and the offset between them."""
     (row_count, row_step), (slice_count, slice_step) = rows, slices
+    zero, one = row_count.like(0), row_count.like(1)
 
-    def reduce(offset: Value, lanes: int) -> None:
-        first = shifted(source, offset if lanes else offset * stride)
-
+    def compute(lanes: int, run: Value, offset: Value, first: View) -> Value:
         def tap(_: Value, total: Value, at: Value, row: Value) -> State:
             wraps = row.equals(row_count)
             at += wraps.where(slice_step - (row_count - 1) * row_step, row_step)
-            return (
-                _merge(kind, total, _term(kind, first.load(at, lanes))),
-                at,
-                wraps.where(row.like(1), row + 1),
-            )
+            return _merge(kind, total, _term(kind, first, at, lanes)), at, wraps.where(one, row + 1)
 
-        zero, one = offset.like(0), offset.like(1)
-        total = _term(kind, first.load(zero, lanes))
-        line.store(offset, fold(one, row_count * slice_count, 1, tap, total, zero, one)[0])
+        return fold(one, row_count * slice_count, 1, tap, _term(kind, first, zero, lanes), zero, one)[0]
 
-    cover(length, stride.equals(1), _widths(line), reduce)
+    _for_vectors(runs, runs.stride.equals(1), lines, source, compute)
 
 
 @staged
-def _reduce_line(kind: str, to: View, line: View, length: Any, stride: Any, taps: Any, divisors: Any) -> None:
-    count, step = taps
-    reciprocals, varies, counted = divisors
+def _reduce_lines(kind: str, to: View, lines: View, runs: Runs, columns: Any, divisors: Any) -> None:
+    (count, step), (reciprocals, along_x, counted) = columns, divisors
     share = _reciprocal(counted)
 
-    def reduce(offset: Value, lanes: int) -> None:
-        first = shifted(line, offset * stride)
-
+    def compute(lanes: int, run: Value, offset: Value, first: View) -> Value:
         def total(spacing: int) -> Value:
             def tap(at: Value) -> Value:
                 elements = first.read(at, spacing * lanes)
@@ -142,17 +157,20 @@ def _reduce_line(kind: str, to: View, line: View, length: Any, stride: Any, taps
                 step, count * step, step, lambda at, total: (_merge(kind, total, tap(at)),), tap(step.like(0))
             )[0]
 
-        result = choose(stride.equals(1), lambda: total(1), lambda: total(2)) if lanes else total(1)
-        if kind != "max":
-            reciprocal = choose(
-                varies.equals(1),
+        def reciprocal() -> Value:
+            return choose(
+                along_x.equals(1),
                 lambda: reciprocals.read(offset, lanes) * share,
-                lambda: (reciprocals.read(offset.like(0)) * share).splat(lanes),
+                lambda: (reciprocals.read(run) * share).splat(lanes),
             )
-            result = _finish(kind, result, reciprocal)
-        to.store(offset, result)
 
-    cover(length, stride <= 2, _widths(line), reduce)
+        return _finish(
+            kind,
+            choose(runs.stride.equals(1), lambda: total(1), lambda: total(2)) if lanes else total(1),
+            reciprocal,
+        )
+
+    _for_vectors(runs, runs.stride <= 2, to, lines, compute)
 
 
 def pool_rows(call: Any) -> None:
@@ -164,53 +182,51 @@ def pool_rows(call: Any) -> None:
     (c_start, c_end), (x_start, x_end), (y_start, y_end), (plane_start, plane_end) = window
     to_x, to_y = tensors[0].strides[1:3]
     from_c, from_x, from_y, from_z = tensors[1].strides[:4]
-    channels, columns = c_end - c_start, x_end - x_start
+    channels, columns, along_x = c_end - c_start, x_end - x_start, to_x == 1
 
     line_start = x_start * x_axis.stride - x_axis.before
     line_end = line_start + (columns - 1) * x_axis.stride + (x_axis.size - 1) * x_axis.dilation + 1
     first, last = max(line_start, 0), min(line_end, x_axis.extent)
     pitch = (line_end - line_start) * channels
-    block = min(BLOCK // pitch + 1, y_end - y_start)
-    lines = _padding(kind, tensors[1], block * pitch)
+    # Rows without channels are short, so those whose windows are alike go through each pass together.
+    block = BLOCK // pitch + 1 if along_x else 1
+    alike_end = min(
+        y_end, (y_axis.extent + y_axis.before - y_axis.size * y_axis.dilation) // y_axis.stride + 1
+    )
+    lines = _padding(kind, tensors[1], min(block, y_end - y_start) * pitch)
     reciprocals = _reciprocals(lines, x_axis, x_start, columns)
-
-    # Each pass goes through runs of evenly spaced elements.
-    if channels == 1:
-        in_runs, in_length, in_stride = 1, last - first, from_x
-    elif from_x == channels * from_c:
-        in_runs, in_length, in_stride = 1, (last - first) * channels, from_c
-    else:
-        in_runs, in_length, in_stride = last - first, channels, from_c
-    if to_x == 1:
-        out_runs, out_length, out_stride = 1, columns, x_axis.stride
-    else:
-        out_runs, out_length, out_stride = columns, channels, 1
 
     for plane in range(plane_start, plane_end):
         to, source = in_plane(tensors, outer, plane)
-        z = _taps(z_axis, plane % outer[0])
-        for top in range(y_start, y_end, block):
-            bottom = min(top + block, y_end)
-            for row in range(top, bottom):
-                y = _taps(y_axis, row)
-                for run in range(in_runs):
-                    line = shifted(lines, (row - top) * pitch + (first - line_start + run) * channels)
-                    under = shifted(
-                        source,
-                        c_start * from_c + (first + run) * from_x + y.first * from_y + z.first * from_z,
-                    )
-                    rows, slices = (y.count, y_axis.dilation * from_y), (z.count, z_axis.dilation * from_z)
-                    _reduce_rows(kind, line, under, in_length, in_stride, rows, slices)
-            for row in range(top, bottom):
-                counted = z.counted * _taps(y_axis, row).counted
-                for run in range(out_runs):
-                    line = shifted(lines, (row - top) * pitch + run * x_axis.stride * channels)
-                    result = shifted(to, c_start + (x_start + run) * to_x + row * to_y)
-                    taps, divisors = (
-                        (x_axis.size, x_axis.dilation * channels),
-                        (shifted(reciprocals, run), to_x, counted),
-                    )
-                    _reduce_line(kind, result, line, out_length, out_stride, taps, divisors)
+        z, row = _taps(z_axis, plane % outer[0]), y_start
+        while row < y_end:
+            y = _taps(y_axis, row)
+            rows = max(1, min(block, alike_end - row)) if y.count == y_axis.size else 1
+            if along_x:
+                down = Runs(rows, last - first, from_x, y_axis.stride * from_y, pitch)
+                across = Runs(rows, columns, x_axis.stride, pitch, to_y)
+            else:
+                dense = from_x == channels * from_c
+                runs, length = (1, (last - first) * channels) if dense else (last - first, channels)
+                down = Runs(runs, length, from_c, from_x, channels)
+                across = Runs(columns, channels, 1, x_axis.stride * channels, to_x)
+            _reduce_rows(
+                kind,
+                shifted(lines, (first - line_start) * channels),
+                shifted(source, _offset(source.strides, c_start, first, y.first, z.first)),
+                down,
+                (y.count, y_axis.dilation * from_y),
+                (z.count, z_axis.dilation * from_z),
+            )
+            _reduce_lines(
+                kind,
+                shifted(to, _offset(to.strides, c_start, x_start, row, 0)),
+                lines,
+                across,
+                (x_axis.size, x_axis.dilation * channels),
+                (reciprocals, to_x, y.counted * z.counted),
+            )
+            row += rows
     release(reciprocals)
     release(lines)
 
@@ -220,7 +236,7 @@ def _reduce_plane(kind: str, plane: View, size: Any) -> Value:
     lanes = plane.codec.lanes
 
     def terms(offset: Value) -> Value:
-        return _term(kind, plane.load(offset, lanes))
+        return _term(kind, plane, offset, lanes)
 
     # The first vector gives only the elements that the whole vectors after it leave over.
     total, spare = terms(size.like(0)), ((size - 1) & (lanes - 1)) + 1
@@ -229,7 +245,7 @@ def _reduce_plane(kind: str, plane: View, size: Any) -> Value:
     (total,) = fold(spare, size, lanes, lambda offset, total: (_merge(kind, total, terms(offset)),), total)
     while total.lanes > 1:
         total = _merge(kind, *total.halves())
-    return _finish(kind, total.lane(0), _reciprocal(size))
+    return _finish(kind, total.first_lane(), lambda: _reciprocal(size))
 
 
 def pool_planes(call: Any) -> None:

@@ -4,17 +4,18 @@ The window has three dimensions: along a row, the rows of a plane, and all the p
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 from ....graph.tensor import Shape
 from ....graph.windows import merge_dimensions
-from ..simd.control import choose, cover
+from ..simd.control import choose, cover, repeat, switch, widest
 from ..simd.staging import staged
 from ..simd.values import Value
 from ..simd.views import View, shifted
 from ..step import MAX_DIMENSIONS
+from .formulas import FAMILIES, Formula
 
 Table = list[tuple[int, ...]]  # for each dimension, fastest first: its extent, then each tensor's stride
 
@@ -47,35 +48,45 @@ def _divmod(number: Value, extent: Value) -> tuple[Value, Value]:
 
 
 @staged
-def sweep_row(
-    body: Callable[..., Value], op: Any, views: tuple[View, ...], x: Any, y: Any, length: Any
-) -> None:
-    """Set a part of a row of the first view to `body(op, *the others)`."""
-    to, *sources = [shifted(view, x * view.strides[0] + y * view.strides[1]) for view in views]
+def at(views: Any, x: Any, y: Any) -> Any:
+    return tuple([shifted(view, x * view.strides[0] + y * view.strides[1]) for view in views])
 
-    def load(view: View, offset: Value, lanes: int) -> Value:
-        if not lanes:
-            return view.load(offset * view.strides[0])
-        broadcast = view.strides[0].equals(0)
-        return choose(
-            broadcast, lambda: view.load(offset.like(0)).splat(lanes), lambda: view.load(offset, lanes)
+
+def rows_are_dense(views: Sequence[View]) -> Value:
+    """Whether each view's stride along a row is 1, or 0 for a broadcast."""
+    dense: list[Value] = [(view.strides[0] & ~1).equals(0) for view in views]
+    return reduce(Value.__and__, dense)
+
+
+def load_along_row(view: View, x: Value, lanes: int) -> Value:
+    if not lanes:
+        return view.load(x * view.strides[0])
+    broadcast = view.strides[0].equals(0)
+    return choose(broadcast, lambda: view.load(x.like(0)).splat(lanes), lambda: view.load(x, lanes))
+
+
+@staged
+def sweep_plane(family: str, op: Any, views: tuple[View, ...], width: Any, height: Any) -> None:
+    """Set the first view to the op's formula of the others."""
+    dense, widths = rows_are_dense(views), sorted({views[1].codec.lanes, 8}, reverse=True)
+    for formula in switch(op, [*FAMILIES[family].values()]):
+        for lanes in widest(width, dense, widths):
+            repeat(height, partial(_sweep_row, formula, views, width, lanes))
+
+
+def _sweep_row(formula: Formula, views: Sequence[View], width: Value, lanes: int, y: Value) -> None:
+    to, *sources = [shifted(view, y * view.strides[1]) for view in views]
+
+    def compute(x: Value) -> None:
+        to.store(
+            x if lanes else x * to.strides[0], formula(*[load_along_row(view, x, lanes) for view in sources])
         )
 
-    def compute(offset: Value, lanes: int) -> None:
-        result = body(op, *[load(view, offset, lanes) for view in sources])
-        to.store(offset if lanes else offset * to.strides[0], result)
-
-    dense = reduce(Value.__and__, [(view.strides[0] & ~1).equals(0) for view in (to, *sources)])
-    cover(length, dense, sorted({to.codec.lanes, 8}, reverse=True), compute)
+    cover(width, lanes, compute)
 
 
 def sweep(call: Any) -> None:
-    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (op,)), body = call[0]
+    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (op,)), family = call[0]
     for z in range(z_start, z_end):
-        views = in_plane(tensors, outer, z)
-        for y in range(y_start, y_end):
-            sweep_row(body, op, views, x_start, y, x_end - x_start)
-
-
-def copy(_: Value, x: Value) -> Value:
-    return x
+        views = at(in_plane(tensors, outer, z), x_start, y_start)
+        sweep_plane(family, op, views, x_end - x_start, y_end - y_start)

@@ -1,32 +1,34 @@
 """Branches and loops on `Value`s, for staged functions."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from .values import Value
 
-Emit = Callable[[], Value]
 State = tuple[Value, ...]
+Case = TypeVar("Case")
 
 
-def switch(index: Value, cases: Sequence[Emit]) -> Value:
-    builder, ends = index.builder, []
+def switch(index: Value, cases: Sequence[Case]) -> Iterator[Case]:
+    """What is emitted for each case runs only if `index` is that case's."""
+    builder = index.builder
     blocks, after = [builder.append_basic_block() for _ in cases], builder.append_basic_block()
     table = builder.switch(index.ir, blocks[0])
-    for number, (block, emit) in enumerate(zip(blocks, cases, strict=True)):
+    for number, (block, case) in enumerate(zip(blocks, cases, strict=True)):
         table.add_case(number, block)
         builder.position_at_end(block)
-        ends.append((emit(), builder.block))
+        yield case
         builder.branch(after)
     builder.position_at_end(after)
-    return _phi(*ends)
 
 
-def choose(condition: Value, then: Emit, otherwise: Emit) -> Value:
-    return switch(condition, (otherwise, then))
+def choose(condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    return _phi(*[(emit(), condition.builder.block) for emit in switch(condition, (otherwise, then))])
 
 
-def fold(start: Value, end: Value, step: Value | int, body: Callable[..., State], *state: Value) -> State:
+def fold(
+    start: Value, end: Value, step: Value | int, body: Callable[..., State | None], *state: Value
+) -> State:
     """For each index in the range, `state = body(index, *state)`."""
     builder = start.builder
     _keep_loops_as_written(builder.function)
@@ -44,35 +46,28 @@ def fold(start: Value, end: Value, step: Value | int, body: Callable[..., State]
     return tuple(carried)
 
 
-def cover(length: Value, dense: Value, widths: Sequence[int], body: Callable[[Value, int], Any]) -> None:
-    """Call `body(offset, lanes)` for vectors that cover a run, of the first width that fits in it.
+def repeat(count: Value, body: Callable[[Value], None]) -> None:
+    fold(count.like(0), count, 1, body)
 
-    The last vector steps back over its neighbour, so nothing outside the run is touched and no tail is left.
-    A run that is too short for any width, or not dense, is covered by scalars, for which `lanes` is 0.
-    """
-    start = length.like(0)
+
+def widest(length: Value, dense: Value, widths: Sequence[int]) -> Iterator[int]:
+    """A `switch` to the widest vector that fits in a run, or to scalars (0 lanes) if the run is not dense."""
     if not widths:
-        fold(start, length, 1, lambda offset: body(offset, 0))
+        yield 0
         return
-    lanes, *narrower = widths
-    with length.builder.if_else((dense & (length >= lanes)).ir) as (fits, too_wide):
-        with fits:
-            last = length - lanes
-            fold(start, length, lanes, lambda offset: body(offset.at_most(last), lanes))
-        with too_wide:
-            cover(length, dense, narrower, body)
+    for fits in switch(dense & (length >= widths[0]), (False, True)):
+        yield from widths[:1] if fits else widest(length, dense, widths[1:])
 
 
-def by_lane(function: Callable[..., Value], *operands: Value) -> Value:
-    """A scalar function of vectors, in a loop and not written out for every lane."""
-    first = operands[0]
-    if not first.lanes:
-        return function(*operands)
+def cover(length: Value, lanes: int, body: Callable[[Value], None]) -> None:
+    """Call `body` with the offsets of vectors that cover a run.
 
-    def step(lane: Value, result: Value) -> State:
-        return (result.with_lane(lane, function(*[operand.lane(lane) for operand in operands])),)
-
-    return fold(first.constant(0, "int32"), first.constant(first.lanes, "int32"), 1, step, first)[0]
+    The last vector steps back over its neighbour, so no tail is left and nothing outside the run is touched.
+    """
+    if lanes:
+        fold(length.like(0), length, lanes, lambda offset: body(offset.at_most(length - lanes)))
+    else:
+        repeat(length, body)
 
 
 def _phi(*incoming: tuple[Value, Any]) -> Value:

@@ -30,7 +30,7 @@ class StaticType(types.Type):  # type: ignore[misc]
 
     def __init__(self, value: Hashable) -> None:
         self.value = value
-        super().__init__(f"static({getattr(value, '__name__', value)})")
+        super().__init__(f"static({value})")
 
 
 register_model(VectorType)(

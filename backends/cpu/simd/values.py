@@ -55,7 +55,6 @@ class Value:
     __sub__ = _arithmetic("sub", "fsub")
     __mul__ = _arithmetic("mul", "fmul")
     __truediv__ = _arithmetic("sdiv", "fdiv")
-    __mod__ = _arithmetic("srem")
     __and__ = _arithmetic("and_")
     __or__ = _arithmetic("or_")
     __xor__ = _arithmetic("xor")
@@ -98,6 +97,12 @@ class Value:
     def reinterpret(self, element: str) -> "Value":
         return self.emit("bitcast", self.ir, llvm_type(element, self.lanes))
 
+    def bits(self) -> "Value":
+        return self.reinterpret(f"int{bits_of(self.element)}")
+
+    def unsigned(self, element: str) -> "Value":
+        return self.emit("zext", self.ir, llvm_type(element, self.lanes))
+
     def where(self, chosen: "Value", other: "Value | float") -> "Value":
         return self.emit("select", self.ir, chosen.ir, chosen.like(other).ir)
 
@@ -119,8 +124,7 @@ class Value:
         if not self.is_float:
             return result
         # A true lane widens to all ones, which is a NaN. On x86 this is half the cost of `llvm.maximum`.
-        word = f"int{bits_of(self.element)}"
-        return (result.reinterpret(word) | self.differs(self)).reinterpret(self.element)
+        return (result.bits() | self.differs(self)).reinterpret(self.element)
 
     def math(self, name: str, *others: "Value") -> "Value":
         """One of LLVM's functions on floats, such as sqrt."""
@@ -128,14 +132,14 @@ class Value:
         operands = [self.ir, *[self.like(other).ir for other in others]]
         return Value(self.builder, call(self.builder, f"llvm.{name}.{suffix}", self.ir.type, *operands))
 
-    def lane(self, index: "Value | int") -> "Value":
-        return self.emit("extract_element", self.ir, self.constant(0, "int32").like(index).ir)
-
-    def with_lane(self, index: "Value | int", scalar: "Value") -> "Value":
-        return self.emit("insert_element", self.ir, scalar.ir, self.constant(0, "int32").like(index).ir)
+    def first_lane(self) -> "Value":
+        return self.emit("extract_element", self.ir, self.constant(0, "int32").ir)
 
     def splat(self, lanes: int) -> "Value":
-        return self.constant(0, self.element, 1).with_lane(0, self).shuffle([0] * lanes) if lanes else self
+        if not lanes:
+            return self
+        blank, first = self.constant(0, self.element, 1), self.constant(0, "int32")
+        return self.emit("insert_element", blank.ir, self.ir, first.ir).shuffle([0] * lanes)
 
     def shuffle(self, picks: Sequence[int], other: "Value | None" = None) -> "Value":
         """The picked lanes of this vector followed by the other."""

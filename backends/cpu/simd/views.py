@@ -9,13 +9,15 @@ from .staging import staged
 from .values import Value, bits_of, call, llvm_type
 
 CACHE_LINE = 64
+# Floats near these are whole numbers, which their low bits spell out. That converts and rounds codes cheaply.
+_WHOLE = {"float32": 1.5 * 2**23, "float64": 1.5 * 2**52}
 _POINTER = llvm_type("int8").as_pointer()
 
 
 class Codec(Struct, frozen=True):
     """Elements stored as `stored` are worked on as vectors of `lanes` × `element`.
 
-    Stored as "code" are all the one-byte dtypes: uint8 becomes int8 when its top bit is flipped, and bool
+    Stored as "code" are all the one-byte dtypes: int8 becomes uint8 when its top bit is flipped, and bool
     is a code with scale 1.
     """
 
@@ -34,12 +36,12 @@ class Codec(Struct, frozen=True):
 
 
 class View(NamedTuple):
-    """Offsets and strides count elements. The fields are `Value`s when staged, and numbers in a kernel."""
+    """Offsets and strides count elements. A kernel sees numbers where staged functions see `Value`s."""
 
     address: Any
-    flip: Any  # for codes: real value = ((stored ^ flip) - zero) × scale
-    zero: Any
-    scale: Any
+    flip: Value  # for codes: real value = ((stored ^ flip) - zero) × scale
+    zero: Value
+    scale: Value
     strides: Any
     codec: Codec
 
@@ -61,27 +63,32 @@ class View(NamedTuple):
         return builder.bitcast(builder.gep(first, [offset.ir]), llvm_type(word, lanes).as_pointer())
 
     def _decode(self, words: Value) -> Value:
-        if self.codec.stored == "bfloat16":
-            return (words.to("int32") << 16).reinterpret("float32")
-        if self.codec.stored != "code":
-            return words.to(self.codec.element)
-        codes: Value = (words ^ self.flip).to(self.codec.element)
-        return (codes - self.zero) * self.scale if codes.is_float else codes
+        stored, element = self.codec.stored, self.codec.element
+        if stored == "bfloat16":
+            return (words.unsigned("int32") << 16).reinterpret("float32")
+        if stored != "code":
+            return words.to(element)
+        if element == "int8":
+            return words ^ (self.flip ^ 0x80)
+        whole = words.constant(_WHOLE[element], element)
+        code = (words.unsigned(whole.bits().element) ^ (whole.bits() | self.flip)).reinterpret(element)
+        return (code - (whole + self.zero)) * self.scale
 
     def _encode(self, value: Value) -> Value:
         """Round to nearest; integers and codes saturate."""
-        word = self.codec.word
-        if self.codec.stored == "bfloat16":
-            bits = value.reinterpret("int32")
-            rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+        stored, word = self.codec.stored, self.codec.word
+        if stored == "bfloat16":
+            rounded = (value.bits() + 0x7FFF + ((value.bits() >> 16) & 1)) >> 16
             return value.equals(value).where(rounded, 0x7FC0).to(word)
-        if value.is_float and word.startswith("int"):
-            if self.codec.stored == "code":
-                value = (value * (self.scale.like(1) / self.scale)).math("rint") + self.zero
-            top = 2 ** (bits_of(word) - 1)
-            value = value.at_least(-top).at_most(top - 1).to("int32")
-        words = value.to(word)
-        return words ^ self.flip if self.codec.stored == "code" else words
+        if stored == "int32" and value.is_float:
+            return value.at_least(-(2**31)).at_most(2**31 - 1).to(word)
+        if stored != "code":
+            return value.to(word)
+        if not value.is_float:
+            return self._decode(value)
+        whole = _WHOLE[value.element]
+        code = value.math("fmuladd", self.scale.like(1) / self.scale, self.zero + whole)
+        return code.at_least(whole).at_most(whole + 255).bits().to(word) ^ self.flip
 
 
 @staged
