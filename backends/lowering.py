@@ -176,9 +176,15 @@ class Lowering(Source):
             rows = rows.become(self.let("rows", joined), (groups, filters, self.result.shape[1]))
         return self.transpose(rows, (0, 2, 1))
 
-    def prefers_same(self, x: Value, layout: str) -> bool:
-        """Whether to say SAME (or global) where numbers would do too. A cropped image keeps its choice."""
-        return (x.shape[0] + x.shape[layout.index("C")]) % 2 == 0
+    @property
+    def prefers_same(self) -> bool:
+        """Whether to say SAME (or global) where numbers would do too.
+
+        An attribute decides, never a shape, so that shrinking keeps the choice and a finding can name it.
+        """
+        if isinstance(self.node, ops.Pooling):
+            return self.node.exclude_padding
+        return isinstance(self.node, ops.Conv2d) and self.node.channels_last
 
     def padded_shape(self, x: Value, padding: Padding) -> Shape:
         return tuple([n + before + after for n, (before, after) in zip(x.shape, padding, strict=True)])

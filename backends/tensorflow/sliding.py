@@ -68,12 +68,10 @@ class TensorFlowSliding(Lowering):
     def takes_channels_first(self, x: Value) -> bool:
         return False
 
-    def _padding(
-        self, axes: list[WindowAxis], x: Value, explicit: bool = False, layout: str | None = None
-    ) -> str | None:
+    def _padding(self, axes: list[WindowAxis], explicit: bool = False) -> str | None:
         """The kernel's padding argument, if it has a way to say it."""
         same = _is_same(axes)
-        if same and self.prefers_same(x, layout or "N" + "W" * len(axes) + "C"):
+        if same and self.prefers_same:
             return '"SAME"'
         if _is_valid(axes):
             return '"VALID"'
@@ -85,7 +83,7 @@ class TensorFlowSliding(Lowering):
         """The padding and format arguments, if a kernel can take x as it is."""
         if node.channels_last or len(axes) == 1 or not self.takes_channels_first(x):
             return None
-        padding = self._padding(axes, x, layout=node.layout)
+        padding = self._padding(axes)
         return padding and f'{padding}, data_format="{node.layout}"'
 
     def _padded(self, axes: list[WindowAxis], x: Value, fill: float) -> Value:
@@ -143,7 +141,7 @@ class TensorFlowSliding(Lowering):
         x = self.relabel(x, node.layout, channels_last(node.layout))
         flat, image = self._as_image(axes, x)
         if not _is_dilated(axes) and _has_kernel(x, axes):
-            padding = self._padding(flat, image, self.explicit_max_pool and len(flat) == 2)
+            padding = self._padding(flat, self.explicit_max_pool and len(flat) == 2)
             image = image if padding else self._padded(flat, image, x.lowest)
             pooled = self._slide("max", flat, image, padding or '"VALID"')
         elif max(node.stride) == 1 and x.dtype in FLOATS and _has_kernel(x, axes):
@@ -168,7 +166,7 @@ class TensorFlowSliding(Lowering):
         if _divides_natively(node, axes):
             flat, image = self._as_image(axes, x)
             # The kernel never counts its own padding.
-            padding = None if _counts_padding(node, axes) else self._padding(flat, image)
+            padding = None if _counts_padding(node, axes) else self._padding(flat)
             image = image if padding else self._padded(flat, image, x.zero)
             return self._restored(node, axes, self._slide("avg", flat, image, padding or '"VALID"'))
         sums = self._reduced("tf.reduce_sum", self._gathered(axes, x, zero_padded=True)[0])
@@ -179,7 +177,7 @@ class TensorFlowSliding(Lowering):
         x = self.relabel(x, node.layout, channels_last(node.layout))
         cells, channels = math.prod(x.shape[1:-1]), x.shape[-1]
         flat, image = self._as_image(axes, x)
-        padding = self._padding(flat, image)
+        padding = self._padding(flat)
         if self.argmax_pool and padding and len(flat) == 2 and not _is_dilated(axes):
             window = f"{[axis.size for axis in flat]}, {[axis.stride for axis in flat]}, {padding}"
             found = Value(
@@ -217,7 +215,7 @@ class TensorFlowSliding(Lowering):
         layout: Layout = "NCHW" if padding else "NHWC"
         x, weights = self.relabel(x, node.layout, layout), self.relabel(weights, node.layout, "HWCN")
         height, width, depth, filters = weights.shape
-        padding = padding or self._padding(axes, x, explicit=True)
+        padding = padding or self._padding(axes, explicit=True)
         if depth == 1 < node.groups and node.stride[0] == node.stride[1] and node.dilation == (1, 1):
             weights = self.reshape(weights, (height, width, node.groups, filters // node.groups))
             function, window = "depthwise_conv2d", f"{list(join_shape(layout, 1, 1, node.stride))}, {padding}"

@@ -39,12 +39,9 @@ class TorchBackend(SourceBackend):
         return self.torch.from_numpy(array)
 
     def to_numpy(self, tensor: Any) -> Array:
-        array: Array
         if tensor.dtype == self.torch.bfloat16:
-            array = tensor.view(self.torch.int16).numpy().view(NUMPY_DTYPE["bfloat16"])
-        else:
-            array = (tensor.int_repr() if tensor.is_quantized else tensor).numpy()
-        return array
+            return np.asarray(tensor.view(self.torch.int16).numpy()).view(NUMPY_DTYPE["bfloat16"])
+        return np.asarray((tensor.int_repr() if tensor.is_quantized else tensor).numpy())
 
 
 class TorchMkldnnBackend(TorchBackend):

@@ -89,11 +89,7 @@ class TorchSliding(Lowering):
     def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
         layout = channels_first(node.layout)
         x, left = self._padded(node, axes, self.relabel(x, node.layout, layout), x.zero)
-        if (
-            len(axes) == 2
-            and all(a.size == a.extent == a.padded for a in axes)
-            and self.prefers_same(x, layout)
-        ):
+        if len(axes) == 2 and all(a.size == a.extent == a.padded for a in axes) and self.prefers_same:
             mean = x.become(
                 self.kernel("F.adaptive_avg_pool2d", [x], {"output_size": 1}), (*x.shape[:2], 1, 1)
             )
@@ -137,7 +133,7 @@ class TorchSliding(Lowering):
         symmetric = all(before == after for before, after in node.padding)
         same = node.stride == (1, 1) and all((a.before, a.after) == a.same_padding for a in axes)
         options: dict[str, object] = {} if node.stride == (1, 1) else {"stride": node.stride}
-        if same and (self.prefers_same(x, "NCHW") if symmetric else self.uneven_same):
+        if same and (self.prefers_same if symmetric else self.uneven_same):
             options["padding"] = "same"
         elif not symmetric:
             x = self.named("padded", self.pad(x, ((0, 0), (0, 0), *node.padding), 0))

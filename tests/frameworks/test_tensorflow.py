@@ -56,12 +56,14 @@ def test_a_composed_result_saturates(tensorflow):
     assert not tensorflow.fault(one_node("div", *codes))
 
 
-@pytest.mark.parametrize(("channels", "spelling"), [(1, '"SAME"'), (2, "[[0, 0], [1, 1], [1, 1], [0, 0]]")])
-def test_padding_is_spelled_both_ways(tensorflow, channels, spelling):
-    x, padding = sample((1, 4, 4, channels), "float32"), ((1, 1), (1, 1))
+@pytest.mark.parametrize(
+    ("same", "spelling"), [(True, '"SAME"'), (False, "[[0, 0], [1, 1], [1, 1], [0, 0]]")]
+)
+def test_padding_is_spelled_both_ways(tensorflow, same, spelling):
+    x, padding = sample((1, 3, 3, 3), "float32"), ((1, 1), (1, 1))
     for case in (
-        one_node("pool", x, kind="max", layout="NHWC", size=(3, 3), padding=padding),
-        one_node("conv2d", x, sample((1, 3, 3, channels), "float32"), layout="NHWC", padding=padding),
+        one_node("pool", x, kind="max", layout="NHWC", size=(3, 3), padding=padding, exclude_padding=same),
+        one_node("conv2d", x, x, layout="NHWC" if same else "NCHW", padding=padding),
     ):
         assert spelling in source(case)
         assert not tensorflow.fault(case)

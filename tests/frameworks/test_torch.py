@@ -78,11 +78,19 @@ def test_native_parameters_are_passed_on():
     )
 
 
-@pytest.mark.parametrize(("channels", "spelling"), [(1, 'padding="same"'), (2, "padding=(1, 1)")])
-def test_convolution_spells_its_padding_both_ways(torch, channels, spelling):
-    x, weights = sample((1, channels, 4, 4), "float32"), sample((1, channels, 3, 3), "float32")
-    case = one_node("conv2d", x, weights, layout="NCHW", padding=((1, 1), (1, 1)))
+@pytest.mark.parametrize(("layout", "spelling"), [("NHWC", 'padding="same"'), ("NCHW", "padding=(1, 1)")])
+def test_convolution_spells_its_padding_both_ways(torch, layout, spelling):
+    x = sample((1, 3, 3, 3), "float32")
+    case = one_node("conv2d", x, x, layout=layout, padding=((1, 1), (1, 1)))
     assert spelling in source(case)
+    assert not torch.fault(case)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "uint8"])
+def test_global_pooling_has_its_own_kernel(torch, dtype):
+    x = sample((2, 3, 4, 2), dtype)
+    case = one_node("pool", x, kind="avg", layout="NHWC", size=(3, 4), exclude_padding=True)
+    assert "F.adaptive_avg_pool2d" in source(case)
     assert not torch.fault(case)
 
 
