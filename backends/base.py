@@ -17,6 +17,7 @@ class Backend:
 
     name: str = ""  # the class's name, if empty
     version: str = "0"
+    machine: str = ""  # where the kernels run, if that is not the runner's own architecture
     ops: ClassVar[Sequence[str] | None] = None  # None claims them all
     dtypes: ClassVar[Sequence[str] | None] = None
     allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results

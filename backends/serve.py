@@ -41,7 +41,7 @@ def greeting(backend: Backend) -> Greeting:
         protocol=PROTOCOL,
         name=backend.name or type(backend).__name__,
         version=str(backend.version),
-        machine=platform.machine(),
+        machine=backend.machine or platform.machine(),
         allow=tuple(backend.allow) or None,
         ops=None if backend.ops is None else tuple(backend.ops),
         dtypes=None if backend.dtypes is None else tuple(backend.dtypes),
