@@ -84,10 +84,18 @@ class RunFolder:
 
     def save_finding(self, finding: Finding) -> None:
         folder = f"findings/{finding.id}"
+        # The record first, since the other files can be made again from it.
+        self.write(f"{folder}/finding.json", msgspec.json.encode(finding, enc_hook=_encode))
         self.write(f"{folder}/case.json", finding_case_json(finding))
         for name, content in attachments(finding).items():
             self.write(f"{folder}/{name}", content)
-        self.write(f"{folder}/finding.json", msgspec.json.encode(finding, enc_hook=_encode))
+
+    def remove_finding(self, identity: str) -> None:
+        folder = self.path / "findings" / identity
+        with suppress(OSError):
+            for name in FINDING_FILES:
+                (folder / name).unlink(missing_ok=True)
+            folder.rmdir()
 
 
 def finding_case_json(finding: Finding, **notes: Any) -> str:
@@ -134,7 +142,10 @@ def load_run(folder: Path) -> Run:
     if not (folder / SUMMARY).exists():
         raise UsageError(f"{folder} is not a run folder: it has no {SUMMARY}")
     summary = _load(folder / SUMMARY, Summary)
-    return Run(folder, summary, [load_finding(folder / "findings" / entry.id) for entry in summary.findings])
+    # A run that was killed may have stored a finding, and not listed it yet.
+    stored = sorted(path.parent.name for path in folder.glob("findings/*/finding.json"))
+    names = dict.fromkeys([*(entry.id for entry in summary.findings), *stored])
+    return Run(folder, summary, [load_finding(folder / "findings" / name) for name in names])
 
 
 def load_finding(folder: Path) -> Finding:
