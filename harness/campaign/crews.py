@@ -6,14 +6,20 @@ from typing import Protocol
 from ...strategies.space import Space
 from ..runs.records import BackendEntry
 from ..triage.known import KnownCase
-from ..triage.ledger import Sighting
+from .messages import Job
 from .options import Options
-from .worker import Batch, Progress, Worker
+from .remote import RemoteCrew
+from .sites import LocalSite
+from .worker import Batch, Progress, Sighted, Worker
 
 
 class Crew(Protocol):
     backends: list[BackendEntry]
     space: Space  # the options' space, less what the backends do not declare
+
+    @property
+    def size(self) -> int:
+        """How many workers it has now."""
 
     @property
     def idle(self) -> int:
@@ -25,14 +31,19 @@ class Crew(Protocol):
 
     def submit(self, batch: Batch) -> None: ...
 
-    def collect(self, on_finding: Callable[[int, Sighting], None]) -> list[Progress]:
+    def collect(self, on_finding: Callable[[Sighted], None]) -> list[Progress]:
         """Wait briefly for batches to come back. A batch whose worker was lost comes back untouched."""
+
+    def stop(self) -> None:
+        """Have every batch come back within seconds, done or not."""
 
     def close(self) -> None: ...
 
 
 class SoloCrew:
     """One worker, in this process."""
+
+    size = 1
 
     def __init__(self, options: Options, seed: int, known: list[KnownCase]) -> None:
         self._worker = Worker(options, seed, known)
@@ -50,13 +61,18 @@ class SoloCrew:
     def submit(self, batch: Batch) -> None:
         self._batch = batch
 
-    def collect(self, on_finding: Callable[[int, Sighting], None]) -> list[Progress]:
+    def collect(self, on_finding: Callable[[Sighted], None]) -> list[Progress]:
         batch, self._batch = self._batch, None
         return [self._worker.run(batch, on_finding)] if batch else []
+
+    def stop(self) -> None:
+        pass  # it works only while it is waited for
 
     def close(self) -> None:
         pass  # its runners stay for the next campaign of this process
 
 
 def hire(options: Options, seed: int, known: list[KnownCase]) -> Crew:
+    if options.workers and options.workers > 1:
+        return RemoteCrew(Job(options, seed, known), LocalSite(options.workers))
     return SoloCrew(options, seed, known)

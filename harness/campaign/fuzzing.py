@@ -1,6 +1,5 @@
 """A fuzzing campaign: it hands out batches until a limit is met, and records what comes back."""
 
-import math
 import secrets
 from contextlib import closing, suppress
 
@@ -8,15 +7,16 @@ from ...graph.ops import OPS
 from .. import interrupts
 from ..runs.folder import RunFolder
 from ..triage.known import load_known
-from ..triage.ledger import Sighting
 from .crews import Crew, hire
 from .events import Listener, ignore
+from .intake import Intake
 from .options import Options
 from .recorder import Recorder, new_summary
 from .schedule import Schedule
 from .worker import Batch
 
 _REPORT_SECONDS = 0.5  # how often a worker reports
+_REPORTS_A_SECOND = 25  # from a whole crew; the workers of a large one report less often
 
 
 def choose_seed(options: Options) -> int:
@@ -41,6 +41,9 @@ class Campaign:
     def __init__(self, options: Options, crew: Crew, recorder: Recorder) -> None:
         self._options, self._crew, self._recorder = options, crew, recorder
         self._schedule = Schedule(recorder.summary, options.cases)
+        # A run of so many cases can be repeated, and then has the same findings.
+        in_order = options.cases is not None and crew.size > 1
+        self._intake = Intake(recorder, self._schedule, options.max_findings, in_order)
 
     def run(self) -> None:
         crew, recorder = self._crew, self._recorder
@@ -50,6 +53,7 @@ class Campaign:
             with suppress(interrupts.Interrupted):
                 while self._hand_out() or crew.busy:
                     self._take_in()
+            self._intake.release(everything=True)
             interrupted = interrupts.requested.is_set()
         finally:
             recorder.finish(interrupted)
@@ -65,30 +69,27 @@ class Campaign:
         dtypes = dict.fromkeys(dtype for dtypes in generated.values() for dtype in dtypes)
         return [f"generating {', '.join(generated)} on {', '.join(dtypes)}"]
 
-    def _has_enough(self) -> bool:
-        return len(self._recorder.new_findings) >= (self._options.max_findings or math.inf)
-
     def _hand_out(self) -> bool:
-        left = self._options.seconds - self._recorder.seconds
-        if left <= 0 or self._has_enough() or interrupts.requested.is_set():
+        """Returns whether there is more to do, as there may be while every worker is being replaced."""
+        crew, left = self._crew, self._options.seconds - self._recorder.seconds
+        if self._intake.has_enough or interrupts.requested.is_set():
+            crew.stop()
             return False
-        while self._crew.idle and (indices := self._schedule.take()):
-            self._crew.submit(
-                Batch(*indices, min(left, _REPORT_SECONDS), tuple(self._recorder.ledger.signatures))
-            )
-        return self._crew.busy
+        if left <= 0:
+            return False
+        seconds = min(left, max(_REPORT_SECONDS, crew.size / _REPORTS_A_SECOND))
+        while crew.idle and (indices := self._schedule.take(crew.idle)):
+            crew.submit(Batch(*indices, seconds, tuple(self._recorder.ledger.signatures)))
+        return not self._schedule.exhausted
 
     def _take_in(self) -> None:
-        for progress in self._crew.collect(self._sighted):
-            for index, sighting in progress.sightings:
-                self._sighted(index, sighting)
+        for progress in self._crew.collect(self._intake.take):
+            for sighted in progress.sightings:
+                self._intake.take(sighted)
             start = progress.batch.start
             self._schedule.settle(start, progress.batch.stop, progress.reached)
-            self._recorder.advance(progress.reached - start, progress.tallies, progress.passes)
-
-    def _sighted(self, index: int, sighting: Sighting) -> None:
-        surplus = (
-            sighting.finding and not sighting.finding.known and sighting.id not in self._recorder.findings
-        )
-        if not (surplus and self._has_enough()):
-            self._recorder.sighted(index, sighting)
+            self._recorder.count(
+                progress.reached - start, progress.tallies, progress.passes, progress.backends
+            )
+        self._intake.release()
+        self._recorder.refresh()

@@ -27,7 +27,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_nodes: int = DEFAULT_MAX_NODES
     max_elements: int = DEFAULT_MAX_ELEMENTS
     max_findings: int | None = None
-    workers: int = 1
+    workers: int | None = None  # one, or for a soak as many as there is room for
     timeout: float = 10.0
     out: Path = Path("reports/latest")
 
@@ -36,7 +36,7 @@ class Options(Struct, frozen=True, kw_only=True):
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise UsageError(f"{name.replace('_', '-')} must be more than 0, not {value}")
-        if self.workers > MAX_WORKERS:
+        if self.workers and self.workers > MAX_WORKERS:
             raise UsageError(f"workers must be at most {MAX_WORKERS}, not {self.workers}")
         if self.seed is not None and not 0 <= self.seed < 2**63:
             raise UsageError(f"seed must be from 0 to {2**63 - 1}, not {self.seed}")

@@ -7,13 +7,18 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from msgspec import structs
+
 from ..runs.folder import RunFolder
 from ..runs.records import BackendEntry, Finding, FindingEntry, Signature, Summary
 from ..triage.ledger import Ledger, Sighting
 from .checker import Tally
 from .events import Advanced, Found, Listener, Started, ignore
+from .schedule import is_to_do
 
-REFRESH_SECONDS = 20.0
+REFRESH_SECONDS = 20.0  # of the reports
+CHECKPOINT_SECONDS = 5.0  # of the summary, and so the most work that a kill can undo
+_TIMELINE_SECONDS = 0.25
 _TIMELINE_POINTS = 400
 
 
@@ -39,16 +44,22 @@ class Recorder:
         findings: list[Finding] | None = None,
     ) -> None:
         self.summary, self.folder, self.listener = summary, folder, listener
-        self.findings = {finding.id: finding for finding in findings or ()}
+        self.findings: dict[str, Finding] = {}
         self.met: Counter[str] = Counter()  # in this invocation
         self.ledger = Ledger()
-        for finding in self.findings.values():
-            self.ledger.signatures.append(
-                Signature(finding.id, finding.backend, finding.symptom, finding.trigger)
-            )
+        self._entries = {entry.id: entry for entry in summary.findings}
+        self._unlisted: set[str] = set()
+        self._rough: dict[str, Finding] = {}  # cut short, and to be replaced when their cases come again
+        for finding in findings or ():
+            self._list(finding)
+            if not finding.shrinkage.complete and is_to_do(summary, finding.first_case):
+                self._rough[finding.id] = finding  # its trigger is a guess, and could hide other faults
+            else:
+                signature = Signature(finding.id, finding.backend, finding.symptom, finding.trigger)
+                self.ledger.signatures.append(signature)
         self._earlier_seconds = summary.seconds
         self._earlier_checked = self._checked_in_all()
-        self._started = self._saved = time.monotonic()
+        self._started = self._saved = self._checkpointed = time.monotonic()
 
     @property
     def seconds(self) -> float:
@@ -72,54 +83,106 @@ class Recorder:
             self.folder.save_summary(self.summary)
         self.listener(Started(self.summary, notes))
 
-    def add_backends(self, backends: list[BackendEntry]) -> None:
-        present = {entry.name for entry in self.summary.backends}
-        self.summary.backends += [entry for entry in backends if entry.name not in present]
+    def add_backends(self, backends: list[BackendEntry]) -> dict[str, BackendEntry]:
+        """Returns their entries, by name. A backend gets one for each version and machine that it runs as."""
+        entries = {_build(entry): entry for entry in self.summary.backends}
+        for entry in backends:
+            if _build(entry) not in entries:
+                entries[_build(entry)] = structs.replace(entry, coverage={})
+                self.summary.backends.append(entries[_build(entry)])
+        return {entry.name: entries[_build(entry)] for entry in backends}
 
     def sighted(self, index: int, sighting: Sighting) -> None:
+        identity, finding = sighting.id, sighting.finding
+        if finding and (identity not in self.findings or self._rough.pop(identity, None)):
+            self._add(self._stamped(index, finding))
+            if not sighting.signature:
+                self._rough[identity] = finding
+        elif identity in self.findings:
+            # The first case comes twice if its worker was lost.
+            self._entries[identity].count += index != self.findings[identity].first_case
+            self.met[identity] += 1
+        else:
+            return  # of a finding past the run's limit
         self.ledger.record(sighting)
-        if entry := next((entry for entry in self.summary.findings if entry.id == sighting.id), None):
-            entry.count += 1
-            self.met[sighting.id] += 1
-        elif finding := sighting.finding:
-            finding.first_case, finding.first_seconds = index, round(self._earlier_seconds + self.seconds, 3)
-            self._add(finding)
+
+    def rough_draft_of(self, index: int, finding: Finding) -> Finding | None:
+        """What was saved of this very failure by a worker that was stopped in mid-shrink."""
+        failure = (index, finding.backend, finding.symptom)
+        return next(
+            (f for f in self._rough.values() if (f.first_case, f.backend, f.symptom) == failure), None
+        )
+
+    def keep_safe(self, index: int, finding: Finding) -> None:
+        """Store a finding that is not to be listed yet. If the run is killed, it is read with the rest."""
+        if self.folder and finding.id not in self.findings:
+            self.folder.save_finding(self._stamped(index, finding))
+            self._unlisted.add(finding.id)
+
+    def discard(self, finding: Finding) -> None:
+        """Undo `keep_safe`."""
+        if self.folder and finding.id in self._unlisted:
+            self._unlisted.remove(finding.id)
+            self.folder.remove_finding(finding.id)
+
+    def _stamped(self, index: int, finding: Finding) -> Finding:
+        finding.first_case, finding.first_seconds = index, round(self._earlier_seconds + self.seconds, 3)
+        return finding
 
     def _add(self, finding: Finding) -> None:
         if self.folder:
             self.folder.save_finding(finding)
-        self.findings[finding.id] = finding
+        self._unlisted.discard(finding.id)
+        self._list(finding)
         self.met[finding.id] += 1
-        self.summary.findings.append(
-            FindingEntry(
-                id=finding.id,
-                backend=finding.backend,
-                kind=finding.symptom.kind,
-                known=finding.known is not None,
-                case=f"findings/{finding.id}/case.json",
-                title=finding.title,
-                stability=finding.stability,
-            )
-        )
         if self.folder:
             self.folder.save_summary(self.summary)
         self.listener(Found(finding))
 
+    def _list(self, finding: Finding) -> None:
+        earlier = self._entries.get(finding.id)
+        self.findings[finding.id] = finding
+        self._entries[finding.id] = FindingEntry(
+            id=finding.id,
+            backend=finding.backend,
+            kind=finding.symptom.kind,
+            known=finding.known is not None,
+            case=f"findings/{finding.id}/case.json",
+            count=earlier.count if earlier else 1,
+            title=finding.title,
+            stability=finding.stability,
+        )
+        self.summary.findings = list(self._entries.values())
+
     def advance(self, cases: int, tallies: Mapping[str, Tally], passes: Counter[str]) -> None:
+        self.count(cases, tallies, passes, self.summary.backends)
+        self.refresh()
+
+    def count(
+        self, cases: int, tallies: Mapping[str, Tally], passes: Counter[str], backends: list[BackendEntry]
+    ) -> None:
         summary = self.summary
         summary.cases += cases
         summary.passes = dict(passes + Counter(summary.passes))
-        for entry in summary.backends:
-            if tally := tallies.get(entry.name):
+        for name, entry in self.add_backends(backends).items():
+            if tally := tallies.get(name):
                 entry.checked += tally.checked
                 entry.unsupported += tally.unsupported
                 entry.avoided += tally.avoided
-                for cell, count in (+tally.coverage).items():
-                    entry.coverage[cell] = entry.coverage.get(cell, 0) + count
-        self._mark_time(spacing=summary.seconds / _TIMELINE_POINTS)
-        if time.monotonic() - self._saved > REFRESH_SECONDS:
+                for cell, count in tally.coverage.items():
+                    if count > 0:
+                        entry.coverage[cell] = entry.coverage.get(cell, 0) + count
+
+    def refresh(self) -> None:
+        """Tell the listener, and write whatever is due."""
+        self._mark_time(spacing=max(_TIMELINE_SECONDS, self.summary.seconds / _TIMELINE_POINTS))
+        now = time.monotonic()
+        if now - self._saved > REFRESH_SECONDS:
             self.save()
-        self.listener(Advanced(summary))
+        elif self.folder and now - self._checkpointed > CHECKPOINT_SECONDS:
+            self._checkpointed = now
+            self.folder.save_summary(self.summary)
+        self.listener(Advanced(self.summary))
 
     def finish(self, interrupted: bool) -> None:
         self.summary.state = "interrupted" if interrupted else "finished"
@@ -127,7 +190,7 @@ class Recorder:
         self.save()
 
     def save(self) -> None:
-        self._saved = time.monotonic()
+        self._saved = self._checkpointed = time.monotonic()
         if self.folder:
             from ..reporting import write_reports  # Jinja is slow to import, and a run may have no folder
 
@@ -144,3 +207,7 @@ class Recorder:
             timeline.append((summary.seconds, summary.cases, len(summary.findings)))
         if len(timeline) > 2 * _TIMELINE_POINTS:
             del timeline[-2:0:-2]
+
+
+def _build(entry: BackendEntry) -> tuple[str, str, str]:
+    return entry.name, entry.version, entry.machine

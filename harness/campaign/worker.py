@@ -4,9 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...strategies.generator import Generator
-from ..interrupts import Interrupted
+from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import BackendEntry, Signature
 from ..triage.known import KnownCase
@@ -31,6 +32,12 @@ class Batch:
     signatures: tuple[Signature, ...] = ()
 
 
+class Sighted(NamedTuple):
+    index: int  # of its case
+    sighting: Sighting
+    knew: frozenset[str] = frozenset()  # the findings that its worker had told a new one from
+
+
 @dataclass
 class Progress:
     """What a worker did with a batch. Cases from `reached` on are still to do."""
@@ -39,7 +46,8 @@ class Progress:
     reached: int
     tallies: dict[str, Tally] = field(default_factory=dict)
     passes: Counter[str] = field(default_factory=Counter)
-    sightings: list[tuple[int, Sighting]] = field(default_factory=list)  # each with its case's index
+    sightings: list[Sighted] = field(default_factory=list)  # of repeats
+    backends: list[BackendEntry] = field(default_factory=list)  # the versions and machines behind the tallies
 
 
 class Worker:
@@ -50,27 +58,28 @@ class Worker:
         self._checker = Checker(panel, options.passes, known)
         self._seed = seed
         self._chunk = 1
+        self._reached = 0
 
     def backends(self) -> list[BackendEntry]:
         return self._checker.backends()
 
-    def run(self, batch: Batch, on_finding: Callable[[int, Sighting], None] | None = None) -> Progress:
+    def run(self, batch: Batch, on_finding: Callable[[Sighted], None]) -> Progress:
         """Work until the batch is done, its time is up, a stop is requested or something new is found.
 
-        `on_finding` hears of a new finding at once, in place of the report's list of sightings.
+        `on_finding` hears of a new finding at once.
         """
-        progress, deadline = Progress(batch, batch.start), time.monotonic() + batch.seconds
-        ledger = self._checker.ledger
-        for signature in batch.signatures:
-            if signature not in ledger.signatures:
-                ledger.record(Sighting(signature.id, signature=signature))
+        progress = Progress(batch, batch.start, backends=self.backends())
+        deadline, ledger = time.monotonic() + batch.seconds, self._checker.ledger
+        self._catch_up(batch)
         signatures = len(ledger.signatures)
 
         def note(position: int, sighting: Sighting) -> None:
-            if on_finding and sighting.finding:
-                on_finding(progress.reached + position, sighting)
+            if interrupts.requested.is_set():  # a trigger worked out in haste could hide other faults
+                sighting = sighting._replace(signature=None)
+            if sighting.finding:
+                on_finding(Sighted(progress.reached + position, sighting, frozenset(ledger.counts)))
             else:
-                progress.sightings.append((progress.reached + position, sighting))
+                progress.sightings.append(Sighted(progress.reached + position, sighting))
 
         try:
             while progress.reached < batch.stop and len(ledger.signatures) == signatures:
@@ -79,9 +88,20 @@ class Worker:
                     break
             for runner in self._checker.panel.values():
                 runner.replace_if_grown(GROWTH_ALLOWED)
-        except Interrupted:
-            pass
+        except interrupts.Interrupted:  # the chunk in hand will be done again
+            progress.sightings = [seen for seen in progress.sightings if seen.index < progress.reached]
+        self._reached = progress.reached
         return progress
+
+    def _catch_up(self, batch: Batch) -> None:
+        ledger = self._checker.ledger
+        if batch.start < self._reached:  # what later cases showed must not decide what these ones show
+            ledger.signatures.clear()
+            ledger.counts.clear()
+        identities = {(entry.id, *entry.trigger.items()) for entry in ledger.signatures}
+        for signature in batch.signatures:
+            if (signature.id, *signature.trigger.items()) not in identities:
+                ledger.record(Sighting(signature.id, signature=signature))
 
     def _check_chunk(self, progress: Progress, note: Callable[[int, Sighting], None]) -> None:
         started, cases, elements = time.monotonic(), [], 0

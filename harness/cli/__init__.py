@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ...graph.errors import UsageError
-from . import backends, known, report, runs
+from . import backends, known, report, runs, soak
 
 app = typer.Typer(
     help="Find wrong answers in tensor kernels and graph optimizers.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (runs.fuzz, runs.replay, runs.shrink, report.report, backends.backends):
+for command in (runs.fuzz, runs.replay, runs.shrink, soak.soak, report.report, backends.backends):
     app.command()(command)
 app.add_typer(known.app, name="known")
 

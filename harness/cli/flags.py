@@ -36,7 +36,12 @@ MaxElements = Annotated[
 ]
 MaxFindings = Annotated[int | None, _flag("--max-findings", "N", "Stop at this many new findings.")]
 Workers = Annotated[
-    int | None, _flag("--workers", "N", "Processes that generate and judge, each with its own runners.")
+    int | None,
+    _flag("--workers", "N", "Processes, each with its own runners. [default: 1; for soak, one a core]"),
+]
+Shard = Annotated[str | None, _flag("--shard", "I/N", "Take the Ith of N disjoint parts of the cases.")]
+Scheduler = Annotated[
+    str | None, _flag("--scheduler", "ADDRESS", "Run the workers on the Dask cluster of this scheduler.")
 ]
 Timeout = Annotated[
     str | None, _flag("--timeout", "10s", "The least time that one case gets. [default: 10s]")

@@ -161,3 +161,4 @@ class Summary(Struct, kw_only=True):
     replayed: list[Replayed] = []
     next_case: int = 0  # every case before this index is done, but for the unfinished ranges
     unfinished: list[tuple[int, int]] = []
+    shard: tuple[int, int] = (1, 1)  # (I, N): the run takes every Nth batch, from the Ith on

@@ -1,0 +1,111 @@
+"""A soak: a campaign on every core or on a cluster, which carries on where its folder left off."""
+
+import shlex
+from contextlib import closing
+from typing import Any
+
+from msgspec import structs
+
+from ...backends.protocol import PROTOCOL, Greeting
+from ...graph.errors import UsageError
+from ..running.panel import canonical
+from ..runs.folder import Run, RunFolder, holds_run, load_run
+from ..runs.records import Finding, Known, Summary
+from ..triage.features import features
+from ..triage.known import KnownCase, load_known
+from ..triage.triggers import unmet
+from .events import Listener, ignore
+from .fuzzing import Campaign, choose_seed
+from .messages import Job
+from .options import Options
+from .recorder import Recorder, new_summary
+from .remote import RemoteCrew
+from .resources import affordable_workers
+from .schedule import WHOLE, Shard
+from .sites import LocalSite, Site
+
+COMMAND = "soak"
+
+
+class Soak:
+    def __init__(self, options: Options, folder: RunFolder, shard: Shard | None = None) -> None:
+        """Reads the folder, and changes nothing yet. With no seed or shard given, the stored one holds."""
+        self._folder, self._known = folder, load_known(options.known)
+        stored = load_run(folder.path) if holds_run(folder.path) else None
+        self.resumed = stored if stored and stored.summary.command[:1] == [COMMAND] else None
+        if self.resumed:
+            self.summary = self.resumed.summary
+            options = _continuing(self.resumed, options, shard)
+        else:
+            self.summary = new_summary(choose_seed(options), [])
+            self.summary.ops, self.summary.dtypes = options.space().ops, options.space().dtypes
+            self.summary.shard = shard or WHOLE
+        self._options = options
+        self.summary.command = [COMMAND, *options.flags(), "--seed", str(self.summary.seed)]
+        if self.summary.shard != WHOLE:
+            self.summary.command += ["--shard", _shard_text(self.summary.shard)]
+
+    def run(self, listener: Listener = ignore, scheduler: str | None = None) -> Recorder:
+        findings = self.resumed.findings if self.resumed else []
+        for finding in findings:
+            finding.known = _known_now(finding, self._known)
+        recorder = Recorder(self.summary, self._folder, listener, findings)
+        job = Job(self._options, self.summary.seed, self._known)
+        with closing(RemoteCrew(job, self._site(scheduler))) as crew:
+            if not self.resumed:
+                self._folder.set_aside_earlier_run()
+            for finding in findings:  # a kill may have left only a part of its files
+                self._folder.save_finding(finding)
+            Campaign(self._options, crew, recorder).run()
+        return recorder
+
+    def _site(self, scheduler: str | None) -> Site[Any]:
+        if scheduler is None:
+            return LocalSite(self._options.workers or affordable_workers(len(self._options.backends)))
+        from .cluster import ClusterSite
+
+        return ClusterSite(scheduler, self._options.workers)
+
+
+def _continuing(run: Run, options: Options, shard: Shard | None) -> Options:
+    """The options that carry the run on. Any that would make it another run are refused."""
+    summary, space = run.summary, options.space()
+    specs = _specs(summary)
+    stored_and_given = {
+        "backend": (sorted(specs), sorted(map(canonical, options.backends))),
+        "ops": (summary.ops, space.ops),
+        "dtypes": (summary.dtypes, space.dtypes),
+        "seed": (summary.seed, summary.seed if options.seed is None else options.seed),
+        "shard": (summary.shard, shard or summary.shard),
+    }
+    if differing := [f"--{name}" for name, (stored, given) in stored_and_given.items() if stored != given]:
+        raise UsageError(
+            f"{run.path} holds a soak with other values of {', '.join(differing)}; pass a different --out, "
+            f"or the flags that it had: {shlex.join(summary.command[1:])}"
+        )
+    return structs.replace(options, backends=specs)  # in their first order, which settled clashing names
+
+
+def _specs(summary: Summary) -> tuple[str, ...]:
+    """A backend has an entry for each version and machine that it has run as."""
+    return tuple({entry.name: entry.spec for entry in summary.backends}.values())
+
+
+def _shard_text(shard: Shard) -> str:
+    return "/".join(map(str, shard))
+
+
+def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:
+    """Known findings come and go between two invocations."""
+    greeting = Greeting(protocol=PROTOCOL, name=finding.greeted_as, version=finding.version)
+    identity = finding.known.id if finding.known else finding.id
+    for entry in known:
+        explains = (
+            entry.known.symptom == finding.symptom
+            and entry.known.trigger
+            and not unmet(entry.known.trigger, features(finding.sent))
+            and finding.version in entry.known.seen_in
+        )
+        if entry.concerns(greeting) and (entry.known.id == identity or explains):
+            return entry.known
+    return None
