@@ -25,6 +25,7 @@ class Theme:
     constants: float = 0.25  # how often a second operand is a constant
     sharing: float = 0.25  # how often it is a value that the graph already has
     exposure: float = 0.2  # how often a value that is read is an output too
+    requantizing: float = 0.65  # how often a quantized value gets parameters of its own
 
 
 class Builder:
@@ -64,7 +65,7 @@ class Builder:
     def new_type(self, dtype: DType, shape: Shape, like: Quant | None = None) -> TensorType:
         if dtype not in QUANTIZED:
             return TensorType(dtype, shape)
-        if like and not self.choices.chance(0.65):
+        if like and not self.choices.chance(self.theme.requantizing):
             return TensorType(dtype, shape, like)
         return TensorType(dtype, shape, data.quant(self.choices, dtype, like.scale if like else None))
 
@@ -118,6 +119,9 @@ class Builder:
         choices, exposure = self.choices, self.theme.exposure
         outputs = [name for name in self.nodes if name not in self.readers or choices.chance(exposure)]
         outputs += [name for name in self._values if choices.chance(exposure / 4)]
+        # Rewrites like to edit a constant in place, which shows only if something else reads it.
+        constants = [name for name, node in self.nodes.items() if not node.inputs and name not in outputs]
+        outputs += [name for name in constants if choices.chance(0.2)]
         if choices.chance(0.02):
             outputs.append(choices.pick(outputs))
         if choices.chance(0.2):
@@ -128,10 +132,10 @@ class Builder:
 
 def draw_hints(choices: Choices, inputs: list[str]) -> Hints:
     storages = ("channels_last", "strided", "padded", "padded")
-    laid_out = choices.chance(0.35)
+    laid_out = choices.chance(0.45)
     return Hints(
         optimize=not choices.chance(0.25),
         mixed_layout=choices.chance(0.25),
         window_parts=choices.pick((2, 3, 4, 5, 7, 8, 16)) if choices.chance(0.3) else 1,
-        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.75)},  # type: ignore[misc]
+        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.8)},  # type: ignore[misc]
     )

@@ -1,23 +1,28 @@
 """Whole cases: graphs grown node by node, valid by construction."""
 
 import itertools
-import random
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..graph.case import Case
 from ..graph.ops import LAYOUTS, OPS, Sliding
 from ..graph.ops.pooling import POOL_KINDS
+from ..graph.ops.sliding import join_shape
 from ..graph.tensor import DType, TensorType
-from . import data, patterns
+from . import data, extents, patterns
 from .builder import Builder, Theme
 from .choices import Choices, SeededChoices
+from .deck import Deck
 from .nodes import Request, add_node, ranks_for
 from .patterns import Pattern
 from .space import Space
 
-# Elements in a new tensor, by the share of cases. Large cases cost most, so they are few and have few nodes.
-BUDGETS = (12,) * 14 + (48,) * 26 + (160,) * 28 + (512,) * 19 + (2048,) * 9 + (12_000,) * 3 + (0,)
+# Elements in a new tensor, and 0 for all that the space allows. The repeats are weights: large cases cost
+# most, so they are few and have few nodes.
+BUDGETS = (12,) * 32 + (48,) * 56 + (160,) * 56 + (512,) * 36 + (2048,) * 15 + (12_000,) * 4 + (0,)
+# One case in so many is a single layer of a real size, where blocked paths begin and 16-bit counters wrap.
+LAYER_EVERY = 64
+LAYER_ELEMENTS = 70_000
 _WEIGHTS = {
     "pool": 10,
     "conv2d": 3,
@@ -39,25 +44,33 @@ class Generator:
         self._ops = [op for op in self._table if op != "constant" for _ in range(_WEIGHTS.get(op, 1))]
         self._ops = self._ops or ["constant"]
         self._patterns = patterns.available(self._table)
-        self._openings: list[Request | Pattern] = [*self._cells()]
-        self._openings += self._patterns * (len(self._openings) // (3 * len(patterns.PATTERNS)) + 1)
-        self._deck: tuple[tuple[int, int], list[Request | Pattern]] = ((0, -1), [])
+        cells = self._cells()
+        repeats = len(cells) // (2 * len(patterns.PATTERNS)) + 1
+        self._openings = Deck[Request | Pattern]([*cells, *self._patterns * repeats])
+        self._layers = Deck(
+            _layers(cells) if space.min_nodes == 1 and space.tensor_cap > 1.5 * LAYER_ELEMENTS else []
+        )
 
     def case(self, seed: int, index: int) -> Case:
         """Case `index` of a campaign. It depends on nothing but the seed, the index and the space."""
         choices, space = SeededChoices(f"{seed}/{index}"), self.space
+        if self._layers.cards and index % LAYER_EVERY == LAYER_EVERY - 1:
+            return self._layer(choices, self._layers.deal(seed, index // LAYER_EVERY))
         theme = Theme(
             budget=self._budget(choices),
             profile=choices.pick(data.PROFILES),
             constants=choices.pick((0, 0.15, 0.3, 0.7)),
             sharing=choices.pick((0.05, 0.25, 0.6)),
             exposure=choices.pick((0, 0, 0.15, 0.5)),
+            requantizing=choices.pick((0.1, 0.65, 0.9)),
         )
         most = space.max_nodes if theme.budget <= 2048 else max(space.min_nodes, space.max_nodes // 4)
         nodes = min(choices.integer(space.min_nodes, most), choices.integer(space.min_nodes, 2 * most))
-        opening = self._opening(seed, index)
+        opening = self._openings.deal(seed, index)
         if isinstance(opening, Pattern):
-            nodes = min(space.max_nodes, max(nodes, len(opening.steps) * (1 + opening.constants)))
+            nodes = min(
+                space.max_nodes, max(nodes, len(opening.steps) * (1 + opening.constants) + opening.constants)
+            )
         builder = Builder(choices, space, self._table, theme, nodes)
         if isinstance(opening, Pattern):
             self._add_pattern(builder, opening)
@@ -102,13 +115,17 @@ class Generator:
             cells += own * max(1, round(10 * _WEIGHTS.get(op, 1) / len(own)))
         return cells
 
-    def _opening(self, seed: int, index: int) -> Request | Pattern:
-        """Openings are dealt from a shuffled deck, so what has not been covered yet always comes next."""
-        deal, position = divmod(index, len(self._openings))
-        if self._deck[0] != (seed, deal):
-            shuffled = random.Random(f"{seed}/deck/{deal}").sample(self._openings, len(self._openings))
-            self._deck = (seed, deal), shuffled
-        return self._deck[1][position]
+    def _layer(self, choices: Choices, request: Request) -> Case:
+        theme = Theme(LAYER_ELEMENTS, choices.pick(("unit", "moderate")), exposure=0)
+        builder = Builder(choices, self.space, self._table, theme, nodes=1)
+        channels, *spatial = extents.feature_map(choices, LAYER_ELEMENTS)
+        shape = join_shape(request.layout or choices.pick(("NCHW", "NHWC")), 1, channels, spatial)
+        dtype = request.dtype if request.layout else self._dtype(choices, self._table[request.op])
+        if request.op == "weights_reshape":
+            shape = (*shape[1:], 1)
+        source = builder.fresh(builder.new_type(dtype, shape), builder.profile(request.op, dtype))
+        add_node(builder, request._replace(source=source))
+        return builder.finish()
 
     def _grow(self, builder: Builder, ops: Sequence[str]) -> None:
         choices = builder.choices
@@ -146,3 +163,10 @@ class Generator:
     @staticmethod
     def _dtype(choices: Choices, dtypes: Sequence[DType]) -> DType:
         return choices.pick([dtypes[0], *dtypes])
+
+
+def _layers(cells: list[Request]) -> list[Request]:
+    """Each two-dimensional window op in every dtype, layout and kind, and each other op once."""
+    windows = [cell._replace(window=size) for cell in cells if len(cell.layout or "") == 4 for size in (2, 3)]
+    others = {cell.op: cell for cell in cells if not cell.layout and cell.op != "constant"}
+    return [*dict.fromkeys(windows), *others.values()]

@@ -26,6 +26,7 @@ class Request(NamedTuple):
     then: str | None = None  # the op that will read the result
     layout: Layout | None = None
     kind: str | None = None
+    window: int | None = None  # a plain square one of this size, as in a real network
 
 
 def ranks_for(op: str | None) -> tuple[int, ...]:
@@ -136,7 +137,7 @@ def _binary(b: Builder, request: Request) -> str:
 
 
 def _out_quant(b: Builder, dtype: DType, scale: float) -> Quant | None:
-    return data.quant(b.choices, dtype, scale) if b.choices.chance(0.65) else None
+    return data.quant(b.choices, dtype, scale) if b.choices.chance(b.theme.requantizing) else None
 
 
 def _select(b: Builder, request: Request) -> str:
@@ -178,6 +179,8 @@ def _layout(b: Builder, request: Request) -> Layout:
     if request.source is None:
         return request.layout or b.choices.pick(_layouts(b.choices.pick(ranks_for(request.op))))
     layouts, producer = _layouts(b.types[request.source].rank), b.nodes.get(request.source)
+    if request.layout:
+        return request.layout
     if isinstance(producer, ops.Pad):
         unpadded = [layout for layout in layouts if producer.padding[layout.index("C")] == (0, 0)]
         layouts = tuple(unpadded) or layouts
@@ -201,6 +204,8 @@ def _within_cap(b: Builder, axes: list[WindowAxis], planes: int) -> list[WindowA
 def _pooling(b: Builder, request: Request) -> str:
     choices, layout = b.choices, _layout(b, request)
     wish = sliding.kernel(choices, len(layout) - 2, b.theme.budget)
+    if request.window:
+        wish = sliding.Kernel("square", (request.window,) * len(wish.sizes))
     x = _first_operand(b, request, least=join_shape(layout, 1, 1, wish.sizes))
     source = b.types[x]
     pools = request.op == "pool"
@@ -240,6 +245,8 @@ def _weights_reshape(b: Builder, request: Request) -> str:
 def _conv2d(b: Builder, request: Request) -> str:
     choices, layout = b.choices, _layout(b, request)
     wish = sliding.kernel(choices, 2, min(b.theme.budget, 128))
+    if request.window or choices.chance(0.2):  # most convolutions of real networks are 1×1
+        wish = sliding.Kernel("square", (request.window or 1,) * 2)
     least = join_shape(layout, 1, choices.pick((1, 1, 2, 4)), wish.sizes)
     x = _first_operand(b, request, least)
     kind = b.types[x]

@@ -17,6 +17,7 @@ class Pattern(NamedTuple):
 _ANY = (*Arithmetic.ops, "prelu")
 _LINEAR = ("add", "sub", "mul", "div")
 _EXTREME = ("maximum", "minimum")
+_ACTIVATION = ("clamp", "clamp", "clamp", "prelu", *_EXTREME)
 _WINDOW = ("pool", "pool", "max_pool_indices", "conv2d")
 
 
@@ -45,7 +46,9 @@ PATTERNS = (
     _chain(_LINEAR, _LINEAR, constants=True),
     _chain(("mul", *_LINEAR), _EXTREME, constants=True),
     _chain(_ANY, _ANY, _ANY),
-    _chain(("conv2d", "pool"), _LINEAR, ("clamp", "prelu", *_EXTREME), constants=True),
+    _chain("mul", ("add", "add", "sub"), _ACTIVATION),
+    _chain("conv2d", ("mul", "mul", "add"), ("add", *_ACTIVATION), constants=True),
+    _chain(("conv2d", "pool"), _LINEAR, _ACTIVATION, constants=True),
     _chain(("conv2d", "pool", "clamp"), ("clamp", "pool")),
     _chain(Comparison.ops, ("select", "select", "logical_and", "logical_or")),
     _chain("quantize", "dequantize"),

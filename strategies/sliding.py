@@ -36,13 +36,14 @@ def window_axes(
     if wish.style == "global":
         return [WindowAxis(n, n, choices.pick((1, 1, n)), ceil=ceil) for n in spatial]
     padding = choices.pick(("none", "none", "same", "symmetric", "free", "free"))
-    dilated = dilates and choices.chance(0.3)
+    dilated = dilates and choices.chance(0.15 if wish.style == "square" else 0.4)
     axes: list[WindowAxis] = []
     for extent, size in zip(spatial, wish.sizes, strict=True):
         if wish.style == "square" and axes:
             stride, dilation = axes[0].stride, axes[0].dilation
         else:
-            stride = choices.pick((1, 1, 2, 2, 2, 3, size, size + 1))
+            usual = (1, 1, 2, 2, 2, 2, size) if wish.style == "square" else (1, 1, 2, 2, 3, size)
+            stride = choices.pick((*usual, 3, size + 1))
             dilation = choices.pick((1, 2, 2, 3, 4)) if dilated else 1
         if wish.style == "large":  # keeps the reads near the size of the input
             stride = max(stride, min(size, extent - size) // 3)

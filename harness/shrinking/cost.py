@@ -50,6 +50,7 @@ def _measures(case: Case) -> tuple[Cost, Cost, Cost]:
         if isinstance(node, ops.Broadcasting):
             needs += sum((kind.size < result.size) + (kind.rank < result.rank) for kind in operands)
         elif isinstance(node, ops.Sliding):
+            needs += any(axis.size > 1 for axis in node.axes(*operands))
             details += layout_cost(node.layout)
         elif isinstance(node, ops.Transpose):
             details += 8 * sum(axis != source for axis, source in enumerate(node.perm))
@@ -65,8 +66,8 @@ def _measures(case: Case) -> tuple[Cost, Cost, Cost]:
     ranks = sum(len(shape) for shape in shapes) * (not any(isinstance(node, ops.Sliding) for node in working))
     return (
         (len(working), len(graph.nodes), len(graph.outputs)),
-        (needs, exotic),
-        (results, long_axes, ranks, details, outer),
+        (needs, exotic, long_axes),
+        (results, ranks, details, outer),
     )
 
 

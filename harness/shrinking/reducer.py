@@ -7,7 +7,7 @@ from ...graph.errors import InvalidCase
 from ..running.trial import Trial
 from ..running.verdict import Failure
 from . import attribute_edits, graph_edits, shape_edits, type_edits, value_edits, window_edits
-from .cost import Cost, fewest_elements, fewest_needs
+from .cost import Cost, fewest_elements, fewest_needs, input_elements
 from .cutting import ancestors, cut_to, operations, subsets
 from .draft import Draft, Edits
 from .probe import Failing, Probe
@@ -37,6 +37,8 @@ EDITORS: tuple[Editor, ...] = (
 _SIZE_EDITORS: tuple[Editor, ...] = (
     graph_edits.shared_operands,
     shape_edits.more_broadcasting,
+    window_edits.simpler_windows,
+    window_edits.padding_for_data,
     shape_edits.cropped,
     shape_edits.fewer_axes,
 )
@@ -82,6 +84,7 @@ class Reducer:
         self, start: Failing, probe: Probe, allowed: Callable[[Case], bool] = lambda _: True
     ) -> None:
         self.best, self._probe, self._allowed = start, probe, allowed
+        self._saturates = False
 
     def to_fewest_needs(self) -> Failing:
         if sum(kind.size for kind in self.best.trial.case.graph.types.values()) > _SLOW_ELEMENTS:
@@ -90,7 +93,11 @@ class Reducer:
         return self.best
 
     def to_fewest_elements(self) -> Failing:
-        before = self.best
+        before, draft = self.best, Draft(self.best.trial.case)
+        sums = any(getattr(node, "kind", node.op) in ("avg", "l2", "conv2d") for node in draft.nodes.values())
+        self._saturates = sums and (
+            input_elements(before.trial.case) > 32 or not value_edits.is_counted(draft)
+        )
         self._settle(_SIZE_EDITORS, fewest_elements, 1)
         if self.best is not before:
             self._settle(_VALUE_EDITORS, fewest_elements, 1)
@@ -135,27 +142,26 @@ class Reducer:
             if editor in _VALUE_EDITORS:
                 if value_edits.value_cost(edited.leaves) < bar and self._try(case):
                     return True
-            elif cost(case) < structure and self._allowed(case):
-                # An edit moves values about, which may mask the fault, so it gets a second set of them.
-                edited = Draft(case)
-                if counted:
-                    if self._try(value_edits.counted(edited).case()) or self._try(case):
-                        return True
-                elif self._try(case) or self._try(
-                    value_edits.shuffled(edited, draft.leaves, self._probe.attempts).case()
-                ):
-                    return True
+            elif cost(case) < structure and any(map(self._try, self._fillings(case, draft, counted))):
+                return True
         return False
 
+    def _fillings(self, case: Case, before: Draft, counted: bool) -> Iterator[Case | None]:
+        """An edit moves values about, which may mask the fault, so it gets more than one set of them."""
+        edited = Draft(case)
+        if counted:
+            yield value_edits.counted(edited).case()
+        yield case
+        if not counted:
+            yield value_edits.shuffled(edited, before.leaves, self._probe.attempts).case()
+        if self._saturates:
+            yield from (value_edits.saturated(edited, side).case() for side in (1, 0))
+
     def _try(self, case: Case | None) -> bool:
-        if case is None:
+        if case is None or not self._allowed(case):
             return False
         verdict = self._probe(trial := Trial(case))
-        if (
-            isinstance(verdict, Failure)
-            and verdict.symptom == self.best.failure.symptom
-            and self._allowed(case)
-        ):
+        if isinstance(verdict, Failure) and verdict.symptom == self.best.failure.symptom:
             self.best = Failing(trial, verdict)
             return True
         return False

@@ -80,7 +80,7 @@ class _Fitter:
                 padding = tuple((axis.before, axis.after) for axis in axes)
                 return node.replace(size=tuple(axis.size for axis in axes), padding=padding)
             case ops.Conv2d() if x.rank == 4 == self.type(node.inputs[1]).rank:
-                self._fit_weights(node)
+                node = self._fit_weights(node)
         if isinstance(node, ops.Conv2d | ops.WeightsReshape) and len(node.inputs) == node.arity[1]:
             self.conform(node.inputs[-1], self.type(node.inputs[-2]).shape[:1])
         return node
@@ -95,15 +95,18 @@ class _Fitter:
                     extents[axis] = new[axis]
         return tuple(extents)
 
-    def _fit_weights(self, node: ops.Conv2d) -> None:
+    def _fit_weights(self, node: ops.Conv2d) -> ops.Conv2d:
         x, weights = node.inputs[:2]
         batch, channels, spatial = split_shape(node.layout, self.type(x).shape)
         filters, depth, _ = split_shape(node.layout, self.type(weights).shape)
         if self.changed(x):
             sizes = [_within_input(axis).size for axis in node.axes(self.type(x), self.type(weights))]
-            self.conform(weights, join_shape(node.layout, filters, max(1, channels // node.groups), sizes))
-        else:
-            self.conform(x, join_shape(node.layout, batch, depth * node.groups, spatial))
+            groups = math.gcd(channels, node.groups)
+            filters = max(1, filters // node.groups) * groups
+            self.conform(weights, join_shape(node.layout, filters, channels // groups, sizes))
+            return node.replace(groups=groups)
+        self.conform(x, join_shape(node.layout, batch, depth * node.groups, spatial))
+        return node
 
 
 def _within_input(axis: ops.WindowAxis) -> ops.WindowAxis:

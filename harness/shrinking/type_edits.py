@@ -83,6 +83,10 @@ def requantized(draft: Draft, changes: Mapping[Quant, Quant], keep_offsets: bool
     for name, node in draft.nodes.items():
         quants = {key: value for key, value in node.attributes().items() if isinstance(value, Quant)}
         other.nodes[name] = node.replace(**{key: changes.get(old, old) for key, old in quants.items()})
+        if isinstance(node, ops.Pad) and keep_offsets and (old := draft.types[name].quant):
+            other.nodes[name] = node.replace(
+                value=node.value + changes.get(old, old).zero_point - old.zero_point
+            )
     return other
 
 

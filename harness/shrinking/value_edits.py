@@ -69,6 +69,12 @@ def shuffled(draft: Draft, pool: Mapping[str, Tensor], seed: int) -> Draft:
     )
 
 
+def saturated(draft: Draft, side: int) -> Draft:
+    """Every value at one end of its dtype, where the fewest terms overflow a sum."""
+    ends = {name: np.full(x.type.shape, FINITE_RANGE[x.type.dtype][side]) for name, x in draft.leaves.items()}
+    return draft.with_arrays({name: fitted(end, draft.leaves[name].type.dtype) for name, end in ends.items()})
+
+
 def value_cost(leaves: Mapping[str, Tensor]) -> float:
     total, counts = 0.0, counting(leaves)
     for name, leaf in leaves.items():
@@ -146,6 +152,8 @@ def _simpler_arrays(numbers: Array, count: Array, fractions: bool) -> Iterator[A
 
 def _simpler_numbers(value: float, fractions: bool) -> Iterator[float]:
     yield from (1, 2, 3, 0, -1, -2, *((0.5,) if fractions else ()), abs(value))
+    if math.isinf(value):
+        yield from (math.copysign(2.0**exponent, value) for exponent in (8, 15, 64, 127))
     if not math.isfinite(value) or not value:
         return
     mantissa, exponent = math.frexp(value)

@@ -1,5 +1,6 @@
 """Edits to pooling and convolution windows, made together with the extents that they slide over."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -98,6 +99,35 @@ def simpler_windows(draft: Draft) -> Edits:
         for changed in zip(*(_steps(slide.window) for slide in old), strict=True):
             if all(map(_is_sane, changed)):
                 yield with_slides(draft, node, [Slide(window, index) for index, window in enumerate(changed)])
+        yield from _on_one_axis(draft, node, old)
+
+
+def _on_one_axis(draft: Draft, node: ops.Sliding, old: list[Slide]) -> Edits:
+    """Only one axis does anything. The smallest windows of all let one fault end at one case."""
+    ceil = old[0].window.ceil
+    volume = math.prod(slide.window.size for slide in old)
+    for window in (WindowAxis(volume, volume), *_SMALL_WINDOWS):
+        for index in reversed(range(len(old))):
+            axes = [Slide(WindowAxis(1, ceil=ceil), other) for other in range(len(old))]
+            axes[index] = Slide(window._replace(ceil=ceil), index)
+            yield with_slides(draft, node, axes)
+
+
+def padding_for_data(draft: Draft) -> Edits:
+    """For the smallest case: padding takes the place of some of the input."""
+    for node in draft.nodes.values():
+        if isinstance(node, ops.Sliding):
+            old = slides(draft, node)
+            for index, (window, _, _) in enumerate(old):
+                for extent in smaller(window.extent)[:3]:
+                    lost = window.extent - extent
+                    for before in dict.fromkeys([0, lost, lost // 2]):
+                        padded = window._replace(
+                            extent=extent, before=window.before + before, after=window.after + lost - before
+                        )
+                        yield with_slides(
+                            draft, node, [*old[:index], Slide(padded, index, before), *old[index + 1 :]]
+                        )
 
 
 def _is_sane(axis: WindowAxis) -> bool:
@@ -121,10 +151,10 @@ def _simpler(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
         for start in (0, lost):
             yield axis._replace(size=size, extent=axis.extent - lost), start
         yield axis._replace(size=size, before=min(axis.before, size - 1), after=min(axis.after, size - 1)), 0
+    yield axis._replace(before=axis.after, after=axis.before), 0
     for field in ("stride", "dilation", "before", "after"):
         for value in smaller(getattr(axis, field), least=field in ("stride", "dilation")):
             yield axis._replace(**{field: int(value)}), 0
-    # The smallest windows of all, so that one fault ends at one case wherever it started.
     for window in _SMALL_WINDOWS:
         if sum(window[:6]) < sum(axis[:6]) and (window.dilation == 1 or axis.dilation > 1):
             yield window._replace(ceil=axis.ceil), 0

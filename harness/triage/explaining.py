@@ -14,7 +14,7 @@ from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import EDITORS, candidates
 from ..shrinking.value_edits import counted, is_counted, scrambled
 from .features import Features, features
-from .triggers import WIDESPREAD, generalized, name_of, unmet
+from .triggers import WIDESPREAD, generalized, name_of, unmet, with_exact_numbers
 from .variants import variants
 
 _SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
@@ -52,6 +52,9 @@ def explain(minimal: Failing, probe: Probe) -> Explanation:
         else:
             passing.append(found)
     trigger = generalized(failing, passing)
+    # A larger neighbour may have passed for want of the right values, unless even its shape matters.
+    if is_counted(draft) or any(name_of(key) == "square" for key in trigger):
+        trigger = with_exact_numbers(trigger, failing, passing)
     _keep_ops_apart(trigger, own)
     varied = [
         key

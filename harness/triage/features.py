@@ -82,7 +82,8 @@ def _of_values(case: Case) -> Observations:
         yield "values.non_finite", True
         yield from (("values.special", str(value)) for value in np.unique(numbers[~np.isfinite(numbers)]))
     sizes = np.abs(finite[finite != 0])
-    yield "values.negative", bool((finite < 0).any())
+    codes = [leaf.array for leaf in leaves if leaf.type.quant]
+    yield "values.negative", any((array < 0).any() for array in (finite, *codes))
     yield "values.zero", sizes.size < finite.size
     yield "values.fraction", bool((sizes % 1 > 0).any())
     # As powers of two: the exact threshold of a fault is not worth the attempts.
@@ -158,12 +159,12 @@ def _of_padding(padding: ops.Padding) -> Observations:
 
 def _of_windows(node: ops.Sliding, operands: list[TensorType], result: TensorType) -> Observations:
     axes = node.axes(*operands)
-    batch, channels, spatial = split_shape(node.layout, operands[0].shape)
+    batch, channels, _ = split_shape(node.layout, operands[0].shape)
     yield "layout", node.layout
     yield "batch", _above_one(batch)
     yield "channels", _above_one(channels)
     yield "filters", _above_one(split_shape(node.layout, result.shape)[1]) * isinstance(node, ops.Conv2d)
-    yield "extent", _above_one(max(spatial))
+    yield "extent", _above_one(max(axis.padded for axis in axes))
     yield "axes", _above_one(sum(axis.padded > 1 for axis in axes))
     yield "size", _above_one(max(axis.size for axis in axes))
     yield "stride", _above_one(max(axis.stride for axis in axes))

@@ -14,7 +14,7 @@ from .features import Features, family, features
 from .known import KnownCase
 from .ledger import Backoff, Ledger, Sighting, best_match
 from .subject import HANG_PATIENCE, Subject
-from .triggers import finding_id, rules_out, same_cause, unmet
+from .triggers import finding_id, lowered, rules_out, same_cause, unmet
 from .writeup import Writer
 
 _MOST_CAUSES = 12  # in one case
@@ -230,9 +230,13 @@ class Investigator:
             identity = twin.id if twin else identity
             return Sighting(identity, signature=Signature(identity, self.subject.name, symptom, trigger))
 
-        smallest = Reducer(
-            minimal, probe, lambda case: not unmet(trigger, features(case))
-        ).to_fewest_elements()
+        def keeps_needs(case: Case) -> bool:
+            found = features(case)
+            return not unmet(lowered(trigger, found), found) and not best_match(foreign, found)
+
+        smallest = Reducer(minimal, probe, keeps_needs).to_fewest_elements()
+        trigger = lowered(trigger, features(smallest.trial.case))
+        explanation = explanation._replace(trigger=trigger)
         alone = Probe(self.subject.check_afresh)
         alone.tries = probe.tries
         verdict = alone(smallest.trial)

@@ -69,8 +69,12 @@ def generalized(failing: Sequence[Features], passing: Sequence[Features]) -> Tri
     for missing in sorted(faults, key=len):
         if missing.isdisjoint(shown):
             shown |= missing
-    trigger = {key: condition for key, condition in trigger.items() if key in shown}
+    return {key: condition for key, condition in trigger.items() if key in shown}
 
+
+def with_exact_numbers(trigger: Trigger, failing: Sequence[Features], passing: Sequence[Features]) -> Trigger:
+    """A number is exact where several larger ones passed and none failed, as on a path for one size."""
+    exact = {}
     for key, condition in trigger.items():
         if name_of(key) in (*_EXACT_MATTERS, "extent", "channels") and all(
             f[key] == condition.least for f in failing
@@ -81,8 +85,17 @@ def generalized(failing: Sequence[Features], passing: Sequence[Features]) -> Tri
                 if isinstance(value := found.get(key), int) and value > condition.least
             }
             if len(larger) > 1:
-                trigger[key] = Condition(least=condition.least, exactly=True)
-    return trigger
+                exact[key] = Condition(least=condition.least, exactly=True)
+    return trigger | exact
+
+
+def lowered(trigger: Trigger, found: Features) -> Trigger:
+    """The trigger with its thresholds lowered to those of a smaller case that fails too."""
+    return trigger | {
+        key: Condition(least=value)
+        for key, condition in trigger.items()
+        if isinstance(value := found.get(key), int) and value < condition.least and not condition.exactly
+    }
 
 
 def _outline(trigger: Trigger) -> set[str]:
@@ -95,13 +108,20 @@ def _outline(trigger: Trigger) -> set[str]:
     }
 
 
-def same_cause(first: Trigger, second: Trigger) -> bool:
-    """Whether they have the same needs, and some op, dtype and layout fails under both."""
-    ops = [{key for key in trigger if name_of(key) == "op"} for trigger in (first, second)]
-    if ops[0] != ops[1] or _outline(first) != _outline(second):
+def same_cause(earlier: Trigger, later: Trigger) -> bool:
+    """Whether some op, dtype and layout fails under both, and the later needs nothing that the earlier lacks.
+
+    Had the later one been a fault of its own, the earlier would have shrunk into it.
+    """
+    ops = [{key for key in trigger if name_of(key) == "op"} for trigger in (earlier, later)]
+    shared = [key for key in earlier.keys() & later.keys() if earlier[key].among]
+    if ops[0] != ops[1] or not all(set(earlier[key].among) & set(later[key].among) for key in shared):
         return False
-    shared = [key for key in first.keys() & second.keys() if first[key].among]
-    return all(set(first[key].among) & set(second[key].among) for key in shared)
+    numbers = {key: condition for key, condition in later.items() if not condition.among}
+    implied = not unmet(
+        numbers, {key: condition.least for key, condition in earlier.items() if not condition.among}
+    )
+    return _outline(earlier) == _outline(later) or (implied and later.keys() <= earlier.keys())
 
 
 def finding_id(backend: str, symptom: Symptom, trigger: Trigger) -> str:

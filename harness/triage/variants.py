@@ -13,10 +13,21 @@ from ..shrinking.attribute_edits import BROADCASTING_OPS, with_kind, with_op
 from ..shrinking.draft import Draft, Edits
 from ..shrinking.refitting import refitted, resized
 from ..shrinking.type_edits import dtypes_in, retyped
-from ..shrinking.value_edits import from_offsets, offsets
+from ..shrinking.value_edits import from_offsets, is_counted, offsets
 from ..shrinking.window_edits import Slide, in_layout, slides, with_slides
 
 _MOST_GROWN_AXES = 8
+_KINDS_OF_VALUES = (
+    (1, 3, 1),
+    (1, 63, 1),
+    (0, 1, 1),
+    (-9, -1, 1),
+    (17, 2047, 2**-10),
+    (64, 255, 1),
+    (64, 30_000, 1),
+    (-30_000, -64, 1),
+)
+_DRAWS_OF_EACH = 5
 
 
 class Variant(NamedTuple):
@@ -65,6 +76,9 @@ def _other_attributes(draft: Draft) -> Edits:
             yield draft.with_arrays(
                 {name: np.array(x.array, ndmin=rank).T for name, x in draft.leaves.items()}
             )
+        elif isinstance(node, ops.Clamp) and (node.min is None) != (node.max is None):
+            yield draft.with_node(node.replace(min=9, max=None))
+            yield draft.with_node(node.replace(min=None, max=-9))
         elif isinstance(node, ops.Pad):
             yield refitted(
                 draft.with_node(node.replace(padding=tuple((max(p), max(p)) for p in node.padding)))
@@ -98,6 +112,12 @@ def _neighbours(axis: WindowAxis, largest_size: int) -> Iterator[WindowAxis]:
     yield axis._replace(extent=axis.extent + axis.stride)
     for more in (1, 2, largest_size):
         yield _wider(axis, more * (axis.size > 1))
+    yield axis._replace(
+        size=axis.size + (axis.before > 0), before=axis.before + (axis.before > 0) * axis.dilation
+    )
+    yield axis._replace(
+        size=axis.size + (axis.after > 0), after=axis.after + (axis.after > 0) * axis.dilation
+    )
     for more in (axis.stride > 1, 2 * (axis.stride > 1)):
         yield axis._replace(stride=axis.stride + more, extent=axis.extent + more * (axis.windows - 1))
 
@@ -125,6 +145,15 @@ def _other_values(draft: Draft) -> Edits:
                 {name: from_offsets(draft.leaves[name], x) for name, x in changed.items()}
             )
     yield draft.with_arrays({name: from_offsets(leaf, -offsets(leaf)) for name, leaf in draft.leaves.items()})
+    if is_counted(draft):
+        return
+    # Values of one kind at a time: a kind is needed only if no other brings the failure about.
+    rng = np.random.default_rng(0)
+    for least, greatest, unit in _KINDS_OF_VALUES * _DRAWS_OF_EACH:
+        drawn = {
+            name: rng.integers(least, greatest + 1, x.type.size) * unit for name, x in draft.leaves.items()
+        }
+        yield draft.with_arrays({name: from_offsets(draft.leaves[name], x) for name, x in drawn.items()})
 
 
 def _other_storage(draft: Draft) -> Edits:

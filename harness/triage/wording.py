@@ -59,6 +59,13 @@ def needs(trigger: Trigger) -> tuple[str, ...]:
         )
         if name == "rank":
             implied = condition.least <= trigger.get(f"{family}.axes", Condition()).least
+        if name == "extent":
+            spans = [trigger.get(f"{family}.{other}", Condition()).least for other in ("size", "groups")]
+            implied = condition.least <= max(
+                *spans, 2 * (f"{family}.padding" in trigger or f"{family}.axes" in trigger)
+            )
+        if len(families) > 1 and name in ("nodes", "rank"):
+            implied = condition.least <= (len(families) if name == "nodes" else 4)
         if not implied:
             owner = f"{family}: " if len(families) > 1 and family in families else ""
             phrases.append(owner + _phrase("kind" if key == "pool.op" else name, condition))
