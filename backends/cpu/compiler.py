@@ -2,9 +2,11 @@
 
 import ctypes
 import hashlib
+import shutil
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, NamedTuple
 
 import numba
@@ -36,7 +38,12 @@ def compile_function(function: Callable[..., None], name: str, *arguments: Any, 
         folder.mkdir(parents=True, exist_ok=True)
         numba.config.CACHE_DIR = str(folder)
         compiled = _cfunc(function, *arguments, cache=True, **options)
-    except OSError:  # a read-only or full disk costs time, and nothing else
+    except (
+        OSError,
+        EOFError,
+        UnpicklingError,
+    ):  # a full disk or a damaged entry costs time, and nothing else
+        shutil.rmtree(folder, ignore_errors=True)
         compiled = _cfunc(function, *arguments, **options)
     finally:
         numba.config.CACHE_DIR = default

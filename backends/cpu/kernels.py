@@ -14,7 +14,7 @@ from . import compiler
 from .operators import configure, tensors_of
 from .step import Step
 
-_SHAPE = (2, 2, 2, 2)
+_SHAPE = (2, 2, 8, 8)
 
 
 def _sample_nodes(dtype: DType) -> Iterator[ops.Node]:

@@ -9,10 +9,11 @@ from llvmlite import ir
 from numba import prange, types
 
 from ...graph.errors import UsageError
+from ...graph.tensor import Shape
 from ...graph.windows import Window
 from .compiler import Compiled, compile_function
 from .simd.staging import staged
-from .step import Step
+from .step import Step, pack_window
 
 MIN_READS_FOR_THREADS = 2**16  # less work than this is done before another thread has started
 
@@ -29,24 +30,23 @@ class Scheduler:
             if step.destination.array is None:
                 step.destination.allocate(self.poison)
             if self.threads > 1 and math.prod(step.extents) * step.cost >= MIN_READS_FOR_THREADS:
-                arguments = [step.argument(window) for window in split(step.window, max(parts, self.threads))]
+                arguments = step.arguments(split(step.extents, max(parts, self.threads)))
                 kernel, size = step.compiled().address, len(arguments[0])
                 _launcher().function(kernel, b"".join(arguments), size, len(arguments), self.threads)
-            elif parts > 1:
-                for window in split(step.window, parts):
-                    step.run(window)
             else:
-                step.run()
+                step.run(split(step.extents, parts))
 
 
 @lru_cache(1024)
-def split(window: Window, parts: int) -> list[Window]:
+def split(extents: Shape, parts: int) -> list[bytes]:
     """Along the outermost dimension that shares out evenly, or else the longest. No part is empty."""
-    shape = window.shape
-    even = [index for index, count in enumerate(shape) if count % parts == 0 or count >= 8 * parts]
-    index = even[-1] if even else shape.index(max(shape))
-    parts = min(parts, shape[index])
-    return [window.split(index, part, parts) for part in range(parts)]
+    window = Window.over(extents)
+    if parts == 1:
+        return [pack_window(window)]
+    even = [index for index, extent in enumerate(extents) if extent % parts == 0 or extent >= 8 * parts]
+    index = even[-1] if even else extents.index(max(extents))
+    parts = min(parts, extents[index])
+    return [pack_window(window.split(index, part, parts)) for part in range(parts)]
 
 
 @staged

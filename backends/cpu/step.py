@@ -1,7 +1,6 @@
 """A configured kernel: all is fixed but the tensors' addresses and the part of the window to run."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
 from struct import Struct, pack
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ MAX_DIMENSIONS = 7  # im2col has one more than a tensor may
 _NO_STRIDES = (0,) * MAX_DIMENSIONS
 _pack_address = Struct("q").pack
 _pack_rest_of_view = Struct(f"qdd{MAX_DIMENSIONS}q").pack
+_pack_range = Struct("qq").pack
 _compiled: dict[Hashable, Compiled] = {}
 
 
@@ -47,8 +47,7 @@ class Step:
     ) -> None:
         self.kernel, self.operands, self.parameters, self.variant = kernel, operands, parameters, variant
         self.destination = operands[0].tensor
-        self.window, self._whole_window = _window_over(extents)
-        self.extents, self.cost = extents, cost  # cost: roughly how many elements one iteration reads
+        self.extents, self.cost = extents, cost  # of the window, and the elements that an iteration reads
         self._views, key = [], [kernel, variant]
         for tensor, codec, strides, offset, quant in operands:
             flip = 0x80 if tensor.dtype == "int8" else 0
@@ -78,23 +77,19 @@ class Step:
             self._compiled = _compiled[self._key] = found
         return self._compiled
 
-    def argument(self, window: Window | None = None) -> bytes:
-        """What the kernel's pointer points to, for a part of the window or all of it."""
-        argument = self._whole_window if window is None else _packed(window)
+    def arguments(self, windows: Sequence[bytes]) -> list[bytes]:
+        """What the kernel's pointer points to, for each of these parts of the window."""
+        shared = b""
         for tensor, offset, rest in self._views:
-            argument += _pack_address(tensor.address + offset) + rest
-        return argument + self._parameters
+            shared += _pack_address(tensor.address + offset) + rest
+        shared += self._parameters
+        return [window + shared for window in windows]
 
-    def run(self, window: Window | None = None) -> None:
-        self.compiled().function(self.argument(window))
-
-
-@lru_cache(4096)
-def _window_over(extents: Shape) -> tuple[Window, bytes]:
-    window = Window.over(extents)
-    return window, _packed(window)
+    def run(self, windows: Sequence[bytes]) -> None:
+        function = self.compiled().function
+        for argument in self.arguments(windows):
+            function(argument)
 
 
-@lru_cache(4096)
-def _packed(window: Window) -> bytes:
-    return b"".join([pack("qq", start, end) for start, end, _ in window.dimensions])
+def pack_window(window: Window) -> bytes:
+    return b"".join([_pack_range(start, end) for start, end, _ in window.dimensions])

@@ -1,6 +1,6 @@
 """Tensors as the operators see them: described first, given memory later."""
 
-from ctypes import addressof, c_char
+from ctypes import c_size_t
 from functools import lru_cache
 from typing import Self
 
@@ -22,6 +22,11 @@ def dense_strides(shape: Shape) -> Shape:
     return tuple(strides[-2::-1])
 
 
+def address_of(array: Array) -> int:
+    """The first field of NumPy's C struct, as `PyArray_DATA` reads it. `array.ctypes.data` is far slower."""
+    return c_size_t.from_address(id(array) + object.__basicsize__).value
+
+
 class Tensor:
     """Strides count elements. The layout is only a label: changing it moves nothing."""
 
@@ -38,7 +43,7 @@ class Tensor:
     def holding(cls, array: Array, dtype: DType, quant: Quant | None = None) -> Self:
         """An array in place, whatever its strides."""
         tensor = cls(dtype, array.shape, quant)
-        tensor.array, tensor.address = array, array.ctypes.data
+        tensor.array, tensor.address = array, address_of(array)
         if not array.flags.c_contiguous:
             tensor.strides = tuple([stride // array.itemsize for stride in array.strides])
         return tensor
@@ -51,7 +56,7 @@ class Tensor:
         """Fresh memory that starts a cache line. Poison shows any element that a kernel fails to write."""
         size = self.shape[0] * self.strides[0] if self.shape else 1
         memory = np.empty(size * self.itemsize + CACHE_LINE, _BYTE)
-        start = addressof(c_char.from_buffer(memory.data))  # faster than `memory.ctypes.data`
+        start = address_of(memory)
         skip = -start % CACHE_LINE
         self.array, self.address = np.ndarray(self.shape, NUMPY_DTYPE[self.dtype], memory, skip), start + skip
         if poison:

@@ -41,8 +41,7 @@ def conv2d(
     node: ops.Conv2d, result: Tensor, x: Tensor, weights: Tensor, bias: Tensor | None = None
 ) -> list[Step]:
     filters, depth, size = split_shape(x.layout, weights.shape)
-    is_depthwise = depth == 1 and filters == node.groups
-    groups = 1 if is_depthwise else node.groups  # with the filters side by side, a vector can span several
+    groups = 1 if depth == 1 else node.groups  # with depthwise filters side by side, a vector spans groups
     matrix = Tensor(x.dtype, (groups, depth * math.prod(size) + bool(bias), filters // groups))
     steps = weights_reshape(node, matrix, weights, bias)
     if any(map(any, node.padding)):
@@ -56,7 +55,7 @@ def conv2d(
     image, channel, (down, across) = split_shape(x.layout, x.strides)
     pixel, tap = ((down * by_y, across * by_x) for by_y, by_x in (node.stride, node.dilation))
     convolution = _Convolution(result, x, matrix, depth, size, image, channel, pixel, tap)
-    return steps + (convolution.depthwise() if is_depthwise else convolution.by_strips())
+    return steps + (convolution.depthwise(node.groups) if depth == 1 else convolution.by_strips())
 
 
 class _Convolution(NamedTuple):
@@ -73,13 +72,14 @@ class _Convolution(NamedTuple):
     pixel: Shape
     tap: Shape
 
-    def depthwise(self) -> list[Step]:
-        tensors, layout = self[:3], self.x.layout
-        in_x = join_shape(layout, self.image, self.channel, self.pixel)
-        table = dimensions(self.result.shape, self.result.strides, in_x, join_shape(layout, 0, 1, (0, 0)))
-        extents, outer, strides = planes(table)
-        operands = [Operand(t, AS_FLOAT32[t.dtype], s) for t, s in zip(tensors, strides, strict=True)]
-        _, rows, filters = self.matrix.shape
+    def depthwise(self, groups: int) -> list[Step]:
+        layout, (_, rows, filters) = self.x.layout, self.matrix.shape
+        batch, _, pixels = split_shape(layout, self.result.shape)
+        shape = _by_group(layout, batch, groups, filters // groups, pixels)
+        in_x = _by_group(layout, self.image, self.channel, 0, self.pixel)
+        in_matrix = _by_group(layout, 0, filters // groups, 1, (0, 0))
+        extents, outer, strides = planes(dimensions(shape, dense_strides(shape), in_x, in_matrix))
+        operands = [Operand(t, AS_FLOAT32[t.dtype], s) for t, s in zip(self[:3], strides, strict=True)]
         patch = Patch._make((*self.size, *self.tap, filters, rows - math.prod(self.size)))
         return [Step(depthwise, extents, operands, (outer, patch), cost=rows)]
 
@@ -126,6 +126,11 @@ class _Convolution(NamedTuple):
             a, b, extents = _transposed(b), _transposed(a), extents[::-1]
         parameters = (groups, images, 1, 1, 1), (rows,)
         return [*steps, Step(matmul, (*extents, groups * images), (out, a, b), parameters, cost=rows)]
+
+
+def _by_group(layout: ops.Layout, image: int, group: int, member: int, pixel: Shape) -> Shape:
+    """A shape or strides in which the channels are two axes."""
+    return (image, *pixel, group, member) if layout[-1] == "C" else (image, group, member, *pixel)
 
 
 def _transposed(matrix: Operand) -> Operand:

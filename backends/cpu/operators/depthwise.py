@@ -1,4 +1,4 @@
-"""The convolution kernel for groups of one channel and one filter, whose matrices are too thin for `matmul`.
+"""The convolution kernel for groups of one channel, whose matrices are too thin for `matmul`.
 
 It reads each patch where it lies. Its window is `sweep`'s.
 """
@@ -31,7 +31,7 @@ def _convolve_row(views: tuple[View, ...], patch: Patch, width: Value, lanes: in
             return load_along_row(shifted(matrix, row * patch.row_step), zero, lanes)
 
         def add_tap(j: Value, i: Value, total: Value) -> State:
-            taps = source.load(j * patch.y_step + i * patch.x_step, lanes)
+            taps = load_along_row(shifted(source, j * patch.y_step + i * patch.x_step), zero, lanes)
             return (taps.math("fmuladd", weights(j * patch.width + i), total),)
 
         def add_row(j: Value, total: Value) -> State:
@@ -46,8 +46,7 @@ def _convolve_row(views: tuple[View, ...], patch: Patch, width: Value, lanes: in
 
 @staged
 def _convolve_plane(views: tuple[View, ...], patch: Patch, width: Any, height: Any) -> None:
-    dense = rows_are_dense(views) & views[1].strides[0].equals(1)
-    for lanes in widest(width, dense, (32, 16, 8)):
+    for lanes in widest(width, rows_are_dense(views), (32, 16, 8)):
         repeat(height, partial(_convolve_row, views, patch, width, lanes))
 
 

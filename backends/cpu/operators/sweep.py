@@ -22,7 +22,7 @@ Table = list[tuple[int, ...]]  # for each dimension, fastest first: its extent, 
 
 def dimensions(shape: Shape, *strides: Sequence[int]) -> Table:
     """The fewest dimensions that visit `shape`, and at least two."""
-    table = merge_dimensions(reversed([*zip(shape, *strides, strict=True)]))
+    table = merge_dimensions([*zip(shape, *strides, strict=True)][::-1])
     return table + [(1,) * (1 + len(strides))] * (2 - len(table))
 
 
