@@ -1,6 +1,7 @@
 """The runner's loop: greet, then answer each case until the input closes."""
 
 import faulthandler
+import gc
 import os
 import platform
 import sys
@@ -29,6 +30,7 @@ def serve(load: Callable[[], Backend]) -> None:
     np.seterr(all="ignore")  # overflow and NaN are what cases are made of
 
     backend = load()
+    gc.freeze()  # imports leave many lasting objects, which the collector would scan again and again
     replies.write(line(greeting(backend)))
     replies.flush()
     for request in requests:

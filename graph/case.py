@@ -101,13 +101,31 @@ def _resolve(nodes: tuple[Node, ...], types: dict[str, TensorType]) -> tuple[Nod
                     raise InvalidCase(_missing(name, nodes))
                 if name in indices:
                     raise InvalidCase(f"reads {name!r}, but max_pool_indices may only be an output")
-            node, types[node.name] = node.resolve(*[types[name] for name in node.inputs])
+            node, types[node.name] = resolved_node(node, types)
         except InvalidCase as error:
             raise InvalidCase(f"node {node.name!r} ({node.op}): {error}") from None
         if isinstance(node, MaxPoolIndices):
             indices.add(node.name)
         resolved.append(node)
     return tuple(resolved)
+
+
+# Building, optimizing and shrinking a graph check the same node objects again and again.
+_checked: dict[int, tuple[Node, list[TensorType], TensorType]] = {}
+_CHECKED_KEPT = 1024
+
+
+def resolved_node(node: Node, types: Mapping[str, TensorType]) -> tuple[Node, TensorType]:
+    """The node with its attributes spelled out, and the type of its result."""
+    operands = [types[name] for name in node.inputs]
+    if (earlier := _checked.get(id(node))) and earlier[1] == operands:
+        return node, earlier[2]
+    node, result = node.resolve(*operands)
+    if len(_checked) >= _CHECKED_KEPT:
+        _checked.clear()
+    if operands:  # a constant is quick to check, and may be large to keep
+        _checked[id(node)] = node, operands, result  # holding the node keeps its id from being reused
+    return node, result
 
 
 def _missing(name: str, nodes: tuple[Node, ...]) -> str:

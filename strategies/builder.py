@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..graph.case import Case, Graph, Hints
+from ..graph.case import Case, Graph, Hints, resolved_node
 from ..graph.errors import InvalidCase
 from ..graph.ops import OPS, MaxPoolIndices, Node
 from ..graph.ops.elementwise import broadcast_shape
@@ -44,7 +44,7 @@ class Builder:
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         name = f"n{len(self.nodes)}"
         node = OPS[op](name=name, op=op, inputs=inputs, **attributes)
-        self.nodes[name], self.types[name] = node.resolve(*[self.types[operand] for operand in inputs])
+        self.nodes[name], self.types[name] = resolved_node(node, self.types)
         for operand in inputs:
             self.readers.setdefault(operand, []).append(node)
         if not isinstance(node, MaxPoolIndices):
