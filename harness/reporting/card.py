@@ -1,15 +1,15 @@
 """Everything that is shown of one finding, worked out from its stored cases and the reference."""
 
-import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...graph.ops import Node, Pooling, Sliding
 from ...graph.reference import Range, evaluate
-from ...graph.text import case_text, printable, type_text
+from ...graph.text import case_text, type_text
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json
-from ..runs.records import OPTIMIZER, Finding, Stability
+from ..runs.records import Finding, Stability
+from ..terminal import replay_command
 from .drawing import Drawing, draw
 from .grids import Values, values_around
 from .markup import render
@@ -94,9 +94,7 @@ class Card:
 
     @property
     def replay_command(self) -> str:
-        flag = "--pass" if self.finding.backend == OPTIMIZER else "--backend"
-        spec = [flag, self.finding.spec] if self.finding.spec else []
-        return printable(shlex.join(["graphparity", "replay", str(self.entry.case_file), *spec]))
+        return replay_command(self.finding, self.entry.case_file) if self.entry.case_file else ""
 
     @cached_property
     def script(self) -> str | None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ...graph.ops import LAYOUTS, OPS
 from ...graph.tensor import DTYPES
+from ..campaign.coverage import NONE
 from ..runs.records import BackendEntry
 from .grids import LEVELS, Cell, Grid
 from .merging import total_coverage
 
-NONE = "-"
 AXES = ("dtype", "layout", "feature")
 
 

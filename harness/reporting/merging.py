@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
+from ...graph.errors import UsageError
 from ..runs.folder import Run
 from ..runs.records import BackendEntry, Finding
 from .report import Entry, Report
@@ -13,18 +14,28 @@ from .report import Entry, Report
 def merge(runs: Sequence[Run]) -> Report:
     # The same run, named twice or copied, counts once.
     runs = [run for i, run in enumerate(runs) if all(run.summary != other.summary for other in runs[:i])]
-    backends: dict[tuple[str, ...], list[BackendEntry]] = defaultdict(list)
     entries: dict[str, list[Entry]] = defaultdict(list)
     for run in runs:
-        for backend in run.summary.backends:
-            backends[backend.name, backend.version, backend.machine].append(backend)
-        for entry in _entries(run):
-            entries[entry.finding.id].append(entry)
+        counts = {entry.id: entry.count for entry in run.summary.findings}
+        for finding in run.findings:
+            if not _consistent(finding):
+                raise UsageError(
+                    f"{run.path}: finding {finding.id} is damaged: its output is not its graph's"
+                )
+            entries[finding.id].append(Entry.of(finding, run.path, counts.get(finding.id, 1)))
     return Report(
         [(run.path, run.summary) for run in runs],
-        [_one_backend(same) for same in backends.values()],
+        merge_backends(backend for run in runs for backend in run.summary.backends),
         [_one_entry(same) for same in entries.values()],
     )
+
+
+def merge_backends(backends: Iterable[BackendEntry]) -> list[BackendEntry]:
+    """One entry for each name, version and machine."""
+    groups = defaultdict(list)
+    for backend in backends:
+        groups[backend.name, backend.version, backend.machine].append(backend)
+    return [_one_backend(same) for same in groups.values()]
 
 
 def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
@@ -34,16 +45,15 @@ def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
     return dict(+total)
 
 
-def build_text(version: str, machine: str) -> str:
-    return " on ".join(filter(None, (version, machine)))
-
-
-def _entries(run: Run) -> Iterable[Entry]:
-    counts = {entry.id: entry.count for entry in run.summary.findings}
-    for finding in run.findings:
-        build = build_text(finding.version, finding.machine)
-        status = "known" if finding.known else "new"
-        yield Entry(finding, run.path, status, counts.get(finding.id, 1), (build,) if build else ())
+def _consistent(finding: Finding) -> bool:
+    wrong, types = finding.wrong, finding.sent.graph.types
+    if not (wrong and wrong.actual):
+        return not wrong or wrong.name in types
+    shape = wrong.actual.type.shape
+    inside = len(wrong.index) == len(shape) and all(
+        0 <= i < n for i, n in zip(wrong.index, shape, strict=True)
+    )
+    return inside and wrong.name in types and types[wrong.name].shape == shape
 
 
 def _one_backend(same: list[BackendEntry]) -> BackendEntry:

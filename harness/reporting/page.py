@@ -42,7 +42,7 @@ def coverage_page(report: Report) -> str:
 
 
 def repeat_command(summary: Summary) -> str:
-    words = summary.command if summary.command[:1] == ["graphparity"] else ["graphparity", *summary.command]
+    words = summary.command if summary.command[:1] == ["pytest"] else ["graphparity", *summary.command]
     return printable(shlex.join(words)) if summary.command else ""
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from ..runs.records import BackendEntry, Finding, Summary
 
@@ -23,18 +23,32 @@ def duration_text(seconds: float) -> str:
     return " ".join(f"{number} {unit}" for number, unit in ((hours, "h"), (minutes, "min")) if number)
 
 
+class Build(NamedTuple):
+    version: str
+    machine: str
+
+    def __str__(self) -> str:
+        return " on ".join(filter(None, self))
+
+
 @dataclass
 class Entry:
     finding: Finding
-    run: Path  # the folder that holds its files
+    run: Path | None  # the folder that holds its files
     status: Status
     count: int = 1
-    seen_on: tuple[str, ...] = ()  # each version and machine that showed it
+    seen_on: tuple[Build, ...] = ()
     note: str = ""  # why it has its status, if a baseline decided that
+    in_baseline_only: bool = False
+
+    @classmethod
+    def of(cls, finding: Finding, run: Path | None, count: int = 1) -> "Entry":
+        build = Build(finding.version, finding.machine)
+        return cls(finding, run, "known" if finding.known else "new", count, (build,) if any(build) else ())
 
     @property
-    def case_file(self) -> Path:
-        return self.run / "findings" / self.finding.id / "case.json"
+    def case_file(self) -> Path | None:
+        return self.run / "findings" / self.finding.id / "case.json" if self.run else None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+"""Releases of one small library, as backends. They need `tests/` on the runner's PYTHONPATH."""
+
+import os
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from graphparity import Backend, Unsupported
+
+
+class Sound(Backend):
+    name, version = "mine", "3.0"
+    ops = ("maximum", "add", "reshape")
+    dtypes = ("float32",)
+    wrong: ClassVar = {}
+
+    def __init__(self):
+        if log := os.environ.get("RUNNER_LOG"):
+            with Path(log).open("a") as file:
+                print(type(self).__name__, file=file)
+
+    def run_node(self, node, operands, case):
+        if node.op == "reshape":
+            return operands[0].reshape(node.shape)
+        return (self.wrong.get(node.op) or getattr(np, node.op))(*operands)
+
+
+class WrongMaximum(Sound):
+    version, wrong = "1.0", {"maximum": np.fmax}
+
+
+class WrongAdd(Sound):
+    version, wrong = "2.0", {"add": np.subtract}
+
+
+class WrongBoth(Sound):
+    version, wrong = "2.5", WrongMaximum.wrong | WrongAdd.wrong
+
+
+class Refusing(Sound):
+    def run(self, case):
+        raise Unsupported("not today")
