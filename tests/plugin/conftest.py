@@ -1,0 +1,3 @@
+from reporting.browsing import browser, visit
+
+__all__ = ["browser", "visit"]
