@@ -26,7 +26,9 @@ class Box:
 
     @property
     def width(self) -> int:
-        return round(CHARACTER * max(len(text) for _, text in self.lines)) + 2 * INSET if self.lines else 0
+        """Even, so that boxes that stand one above the other have the same centre."""
+        longest = max((len(text) for _, text in self.lines), default=0)
+        return 2 * (round(CHARACTER * longest / 2) + INSET) if longest else 0
 
     @property
     def height(self) -> int:
@@ -86,8 +88,9 @@ def _shown_nodes(graph: Graph, guilty: str | None) -> dict[str, Node]:
 
 def _box(graph: Graph, name: str, node: Node | None, guilty: str | None) -> Box:
     stated = node.stated_attributes(*graph.operand_types(node)) if node else {}
+    kind = f"{stated.pop('kind')} " if "kind" in stated else ""
     attributes = " ".join(f"{key}={attribute_text(value)}" for key, value in stated.items())
-    what = node.op if node else "input" if name in graph.inputs else "…"
+    what = kind + node.op if node else "input" if name in graph.inputs else "…"
     label = printable(name)
     label = label if len(label) <= 20 else f"{label[:19]}…"
     lines = [

@@ -36,8 +36,9 @@ class Values:
 def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spatial: Sequence[int]) -> Values:
     """The grids run along the `spatial` axes, where those have more than one element."""
     shape = actual.type.shape
-    shown = sorted(sorted(range(len(shape)), key=lambda axis: (shape[axis] > 1, axis in spatial))[-2:])
-    shown = [axis for axis in shown if shape[axis] > 1]
+    shown = spatial[-2:]
+    if all(shape[axis] == 1 for axis in shown):
+        shown = [axis for axis, extent in enumerate(shape) if extent > 1][-2:]
     spans = {
         axis: around(index[axis], range(shape[axis]), COLUMNS if axis == shown[-1] else ROWS)
         for axis in shown

@@ -36,13 +36,13 @@ class Entry:
     finding: Finding
     run: Path | None  # the folder that holds its files
     status: Status
-    count: int = 1
+    count: int = 0  # 0 where nobody has counted
     seen_on: tuple[Build, ...] = ()
     note: str = ""  # why it has its status, if a baseline decided that
     in_baseline_only: bool = False
 
     @classmethod
-    def of(cls, finding: Finding, run: Path | None, count: int = 1) -> "Entry":
+    def of(cls, finding: Finding, run: Path | None, count: int = 0) -> "Entry":
         build = Build(finding.version, finding.machine)
         return cls(finding, run, "known" if finding.known else "new", count, (build,) if any(build) else ())
 
