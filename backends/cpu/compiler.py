@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import shutil
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,10 @@ import numba
 from numba import types
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
+
+if sys.platform == "linux":
+    # Where the processor cannot convert float16 (x86 without F16C), LLVM calls this library to do it.
+    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 
 
 class Compiled(NamedTuple):
@@ -38,11 +43,8 @@ def compile_function(function: Callable[..., None], name: str, *arguments: Any, 
         folder.mkdir(parents=True, exist_ok=True)
         numba.config.CACHE_DIR = str(folder)
         compiled = _cfunc(function, *arguments, cache=True, **options)
-    except (
-        OSError,
-        EOFError,
-        UnpicklingError,
-    ):  # a full disk or a damaged entry costs time, and nothing else
+    except (OSError, EOFError, UnpicklingError):
+        # A full disk or a damaged entry costs time, and nothing else.
         shutil.rmtree(folder, ignore_errors=True)
         compiled = _cfunc(function, *arguments, **options)
     finally:

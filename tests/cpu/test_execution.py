@@ -148,6 +148,19 @@ def test_kernels_run_without_a_usable_cache_folder(tmp_path):
     assert "data saved" not in reshape_with_cache(tmp_path / "file")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems run on processors that convert float16")
+def test_float16_on_the_plainest_processor(tmp_path):
+    script = """
+from graphparity.backends.cpu.backend import CpuBackend
+from graphparity.graph import case, ops, tensor
+node = ops.Pool(name="y", inputs=("x",), kind="avg", layout="NCW", size=(32,))
+x = tensor.Tensor.of([[range(32)]], "float16")
+print(CpuBackend().run(case.Case.of({"x": x}, [node], ["y"]))[0].item())
+"""
+    plain = {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert subprocess.check_output([sys.executable, "-c", script], env=os.environ | plain) == b"15.5\n"
+
+
 def test_a_changed_helper_moves_the_cache(tmp_path, monkeypatch):
     copy = shutil.copytree(Path(compiler.__file__).parent, tmp_path / "cpu")
     monkeypatch.setattr(compiler, "__file__", str(copy / "compiler.py"))
