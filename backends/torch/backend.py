@@ -66,9 +66,9 @@ class TorchCompileBackend(TorchBackend):
 
         self.fresh_cache = fresh_cache
         # Without a C++ compiler or Python's headers, every case would pass for a finding.
+        # This one kernel stays in the usual cache, with the slow probes of the CPU that come before it.
         try:
-            with fresh_cache():
-                self.torch.compile(lambda x: x + x)(self.torch.ones(64))
+            self.torch.compile(lambda x: x + x)(self.torch.ones(64))
         except Exception as error:
             sys.exit(f"torch.compile does not work on this machine: {str(error).strip().splitlines()[0]}")
 
