@@ -33,14 +33,14 @@ class ArmNNBackend(Backend):
         try:
             command = [*shlex.split(python), worker.__file__]
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            setup = ["from math import inf, nan", "import numpy as np", *ArmNN.setup]
-            (version,) = self._ask(setup, f"[{ArmNN.version}]", {})
+            setup = ["from math import inf, nan", "import platform", "import numpy as np", *ArmNN.setup]
+            facts = self._ask(setup, f"[{ArmNN.version}, platform.machine()]", {})
         except (ArmNNError, EOFError, OSError, ValueError) as error:
             sys.exit(
                 f"armnn needs PyArmNN in {python} ({error}); to install: {BUILT_IN['armnn'].install}, "
                 f"or name another interpreter in {PYTHON_VARIABLE}"
             )
-        self.version = str(version)
+        self.version, self.machine = map(str, facts)
 
     def run(self, case: Case) -> Sequence[Array]:
         source = ArmNN(case)

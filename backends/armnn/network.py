@@ -67,7 +67,7 @@ class Network:
         arrays, tensors = [], []
         for number, (value, dtype, shape) in enumerate(outputs):
             value.Connect(self.net.AddOutputLayer(number).GetInputSlot(0))
-            arrays.append(np.full(shape, 77, dtype))  # so that an element left unwritten shows
+            arrays.append(np.full(shape, 77, "uint8" if dtype == "bool" else dtype))  # 77 if left unwritten
             # The public wrapper of this class has no bool.
             tensors.append(ann._generated.pyarmnn.Tensor(info(dtype, shape), arrays[-1].reshape(-1).data))
         backends = [ann.BackendId(BACKEND)]
@@ -77,4 +77,5 @@ class Network:
             runtime.EnqueueWorkload(network, list(enumerate(self.feeds)), list(enumerate(tensors)))
         finally:
             runtime.UnloadNetwork(network)
-        return arrays
+        # To Arm NN, any byte but 0 is true.
+        return [array.astype(dtype) for array, (_, dtype, _) in zip(arrays, outputs, strict=True)]

@@ -25,7 +25,7 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     shared: dict[str, Any] = {}
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         statements, expression, arrays = pickle.load(sys.stdin.buffer)
         # The first request is the setup, and only its names last.
         scope = shared | {name: unpack(*array) for name, array in arrays.items()} if shared else shared

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import ClassVar
 
+from ai_edge_litert import schema_py_generated
+
 from ...graph.case import Case
 from ...graph.tensor import Array
 from ..base import Unsupported
 from ..numpy_source import NumpyBackend, claims
 from ..source import Source
-from . import flatbuffer
 from .converted import Converted
+from .flatbuffer import Model
 from .interpreter import LiteRt, LiteRtBuiltin
 
 _TRAITS = ("nan_in_minmax", "quant_error", "reassociate")
@@ -29,7 +31,7 @@ class LiteRtBackend(NumpyBackend):
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         logging.disable(logging.WARNING)  # the converter warns on every call
         super().__init__()
-        self.scope |= {"Model": flatbuffer.Model, "schema": flatbuffer.schema}
+        self.scope |= {"Model": Model, "schema": schema_py_generated}
 
     def run(self, case: Case) -> Sequence[Array]:
         # TensorFlow takes seconds to load, and shrinking a crash starts a runner for every attempt.

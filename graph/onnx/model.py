@@ -119,10 +119,9 @@ def _read(
 
 def _is_utf8(message: Message) -> bool:
     """Protobuf hands over bytes for a string that it cannot decode."""
-    for part in message.DESCRIPTOR.fields:
+    for part, value in message.ListFields():
         if part.type in (part.TYPE_STRING, part.TYPE_MESSAGE) and part.name != "doc_string":
-            value = getattr(message, part.name)
-            for item in value if part.is_repeated else [value] * message.HasField(part.name):
+            for item in [value] if isinstance(value, str | bytes | Message) else value:
                 if isinstance(item, bytes) or (isinstance(item, Message) and not _is_utf8(item)):
                     return False
     return True

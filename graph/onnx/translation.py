@@ -62,7 +62,8 @@ class Step:
         return slot < len(self.node.input) and bool(self.node.input[slot])
 
     def operand(self, slot: int) -> str:
-        name, values = self.node.input[slot], self.translation.values
+        name: str = self.node.input[slot]
+        values = self.translation.values
         if name not in self.types:
             self.types[name] = kind = self.translation.onnx_type(name)
             if values.is_constant(name) and (array := values.array(name)) is not None:

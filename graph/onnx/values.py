@@ -128,14 +128,10 @@ class Values:
             return [self.array(node.output[0])]
         # If the evaluator lacks this form of the op, the result is treated like any other value.
         with suppress(Exception), np.errstate(all="ignore"):
-            graph = helper.make_graph(
-                [node],
-                "fold",
-                *(
-                    [helper.make_value_info(x, self.types[x]) for x in side]
-                    for side in (operands, node.output)
-                ),
+            inputs, outputs = (
+                [helper.make_value_info(x, self.types[x]) for x in side] for side in (operands, node.output)
             )
+            graph = helper.make_graph([node], "fold", inputs, outputs)
             return list(ReferenceEvaluator(graph, opsets={"": self._opsets[""]}).run(None, operands))
         return []
 

@@ -71,7 +71,9 @@ def rewrites(
         try:
             after: object = rule(graph)
         except Exception as error:
-            raise PassError(pass_name(rule), graph, None, f"raised {type(error).__name__}: {error}") from error
+            raise PassError(
+                pass_name(rule), graph, None, f"raised {type(error).__name__}: {error}"
+            ) from error
         if after is graph:
             continue
         if not isinstance(after, Graph):
