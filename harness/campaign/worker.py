@@ -10,6 +10,7 @@ from ...strategies.generator import Generator
 from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import BackendEntry, Signature
+from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting
 from .checker import Checker, Tally, claimed
@@ -20,6 +21,9 @@ _CHUNK_SECONDS = 0.3
 _CHUNK_CASES = 64
 _CHUNK_ELEMENTS = 2**20
 GROWTH_ALLOWED = 512 << 20  # bytes that a runner may gain before it is replaced
+# A smaller gain is undone only now and then: that keeps a soak's memory flat, and costs few start-ups.
+_CREEP_ALLOWED = 112 << 20
+_CREEP_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Worker:
         self._seed = seed
         self._chunk = 1
         self._reached = 0
+        self._trimmed = time.monotonic()
 
     def backends(self) -> list[BackendEntry]:
         return self._checker.backends()
@@ -74,8 +79,10 @@ class Worker:
         signatures = len(ledger.signatures)
 
         def note(position: int, sighting: Sighting) -> None:
-            if interrupts.requested.is_set():  # a trigger worked out in haste could hide other faults
-                sighting = sighting._replace(signature=None)
+            if interrupts.requested.is_set():
+                if sighting.finding and sighting.finding.symptom.sign in FROM_OUTSIDE:
+                    raise interrupts.Interrupted  # whoever is stopping us may have killed the runner too
+                sighting = sighting._replace(signature=None)  # a hasty trigger could hide other faults
             if sighting.finding:
                 on_finding(Sighted(progress.reached + position, sighting, frozenset(ledger.counts)))
             else:
@@ -86,12 +93,18 @@ class Worker:
                 self._check_chunk(progress, note)
                 if time.monotonic() > deadline:
                     break
-            for runner in self._checker.panel.values():
-                runner.replace_if_grown(GROWTH_ALLOWED)
+            self._replace_grown_runners()
         except interrupts.Interrupted:  # the chunk in hand will be done again
             progress.sightings = [seen for seen in progress.sightings if seen.index < progress.reached]
         self._reached = progress.reached
         return progress
+
+    def _replace_grown_runners(self) -> None:
+        allowance = GROWTH_ALLOWED
+        if time.monotonic() - self._trimmed > _CREEP_SECONDS:
+            allowance, self._trimmed = _CREEP_ALLOWED, time.monotonic()
+        for runner in self._checker.panel.values():
+            runner.replace_if_grown(allowance)
 
     def _catch_up(self, batch: Batch) -> None:
         ledger = self._checker.ledger
@@ -111,6 +124,7 @@ class Worker:
             if elements > _CHUNK_ELEMENTS:
                 break
         checked = self._checker.check(cases, note)
+        interrupts.check()  # a shrink may have been cut short
         progress.reached += len(cases)
         progress.passes += checked.passes
         for name, tally in checked.tallies.items():

@@ -20,7 +20,7 @@ from .writeup import Writer
 _MOST_CAUSES = 12  # in one case
 _INTERMITTENT_TRIES = 10
 _FATAL = ("crash", "hang")  # these cost a new process, or a long wait, each time
-_FROM_OUTSIDE = {f"was killed by SIG{name}" for name in ("KILL", "TERM", "INT", "HUP")}
+FROM_OUTSIDE = {f"was killed by SIG{name}" for name in ("KILL", "TERM", "INT", "HUP")}
 
 
 class Investigator:
@@ -262,7 +262,7 @@ class Investigator:
         """A failure that the case alone does not bring back. Nothing can be said of its trigger."""
         symptom, name = start.failure.symptom, self.subject.name
         identity = finding_id(name, symptom, {})
-        excused = symptom.kind == "hang" or symptom.sign in _FROM_OUTSIDE
+        excused = symptom.kind == "hang" or symptom.sign in FROM_OUTSIDE
         if identity in self.ledger.counts:
             return Sighting(identity)
         earlier = self.subject.history_needed(*start)
