@@ -5,10 +5,10 @@ from functools import cached_property
 
 from ...graph.ops import Node, Pooling, Sliding
 from ...graph.reference import Range, evaluate
-from ...graph.text import case_text, type_text
+from ...graph.text import case_text
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json
-from ..runs.records import Finding, Stability
+from ..runs.records import Finding, Stability, WrongOutput
 from ..terminal import replay_command
 from .drawing import Drawing, draw
 from .grids import Values, values_around
@@ -34,12 +34,6 @@ class Card:
     @property
     def finding(self) -> Finding:
         return self.entry.finding
-
-    @property
-    def guilty(self) -> Node | None:
-        return next(
-            (node for node in self.finding.sent.graph.nodes if node.name == self.finding.guilty), None
-        )
 
     @property
     def caveat(self) -> str:
@@ -72,25 +66,21 @@ class Card:
         return {"Graph" if self.finding.sent.graph == self.finding.case.graph else "Optimized graph": sent}
 
     @property
-    def output_type(self) -> str:
-        return type_text(self.finding.sent.graph.types[self.finding.wrong.name]) if self.finding.wrong else ""
-
-    @property
     def values(self) -> Values | None:
-        wrong, node = self.finding.wrong, self.guilty
+        wrong = self._wrong
         if not (wrong and wrong.actual):
             return None
-        spatial = spatial_axes(node.layout) if isinstance(node, Sliding) and node.name == wrong.name else []
+        node = self._producer(wrong.name)
+        spatial = spatial_axes(node.layout) if isinstance(node, Sliding) else []
         return values_around(wrong.index, self._ranges[wrong.name], wrong.actual, spatial)
 
     @property
     def window(self) -> Window | None:
-        wrong, graph = self.finding.wrong, self.finding.sent.graph
-        node = next((node for node in graph.nodes if wrong and node.name == wrong.name), None)
-        if not (wrong and wrong.actual and isinstance(node, Pooling)):
+        wrong = self._wrong
+        if not (wrong and isinstance(node := self._producer(wrong.name), Pooling)):
             return None
         (source,) = node.inputs
-        return window_at(wrong.index, node, graph.types[source], self._ranges[source])
+        return window_at(wrong.index, node, self.finding.sent.graph.types[source], self._ranges[source])
 
     @property
     def replay_command(self) -> str:
@@ -117,6 +107,19 @@ class Card:
     @cached_property
     def _ranges(self) -> dict[str, Range]:
         return evaluate(self.finding.sent, frozenset(self.finding.allow))
+
+    @property
+    def _wrong(self) -> WrongOutput | None:
+        """The wrong values, if they can be drawn. A record that was edited must not stop the report."""
+        wrong = self.finding.wrong
+        kind = self.finding.sent.graph.types.get(wrong.name) if wrong else None
+        if not (wrong and wrong.actual and kind and kind.shape == wrong.actual.type.shape):
+            return None
+        inside = all(0 <= at < extent for at, extent in zip(wrong.index, kind.shape, strict=False))
+        return wrong if inside and len(wrong.index) == kind.rank else None
+
+    def _producer(self, name: str) -> Node | None:
+        return next((node for node in self.finding.sent.graph.nodes if node.name == name), None)
 
     def _if_room(self, text: str | None) -> str | None:
         return text if text and len(text) <= self.room else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...graph.reference import Range
 from ...graph.tensor import Array, DType, Shape, Tensor
-from ...graph.text import number_text
+from ...graph.text import number_text, type_text
 
 ROWS, COLUMNS = 6, 8
 LEVELS = 4  # of heat
@@ -30,6 +30,7 @@ class Grid:
 @dataclass
 class Values:
     grids: list[Grid]
+    type: str
     part: str  # the slice that the grids show, or "" if that is the whole tensor
 
 
@@ -73,7 +74,7 @@ def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spati
         Grid("Difference", columns, list(zip(rows, errors, strict=True))),
     ]
     part = ", ".join(f"{at.start}:{at.stop}" if isinstance(at, slice) else str(at) for at in crop)
-    return Values(grids, f"[{part}]" if came.size < actual.type.size else "")
+    return Values(grids, type_text(actual.type), f"[{part}]" if came.size < actual.type.size else "")
 
 
 def around(position: int, positions: range, most: int) -> range:
@@ -82,8 +83,8 @@ def around(position: int, positions: range, most: int) -> range:
     return positions[start : start + most]
 
 
-def typical_part(accepted: Range, shape: Shape, crop: tuple[object, ...], dtype: DType) -> Array:
-    return accepted.map(lambda array: np.broadcast_to(array, shape)[crop]).typical(dtype)  # type: ignore[call-overload]
+def typical_part(accepted: Range, shape: Shape, crop: tuple[int | slice, ...], dtype: DType) -> Array:
+    return accepted.map(lambda array: np.broadcast_to(array, shape)[crop]).typical(dtype)
 
 
 def brief(value: float) -> str:

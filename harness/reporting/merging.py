@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from ...graph.errors import UsageError
 from ..runs.folder import Run
 from ..runs.records import BackendEntry, Finding
 from .report import Entry, Report
@@ -18,10 +17,6 @@ def merge(runs: Sequence[Run]) -> Report:
     for run in runs:
         counts = {entry.id: entry.count for entry in run.summary.findings}
         for finding in run.findings:
-            if not _consistent(finding):
-                raise UsageError(
-                    f"{run.path}: finding {finding.id} is damaged: its output is not its graph's"
-                )
             entries[finding.id].append(Entry.of(finding, run.path, counts.get(finding.id, 1)))
     return Report(
         [(run.path, run.summary) for run in runs],
@@ -43,17 +38,6 @@ def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
     for backend in backends:
         total.update(backend.coverage)
     return dict(+total)
-
-
-def _consistent(finding: Finding) -> bool:
-    wrong, types = finding.wrong, finding.sent.graph.types
-    if not (wrong and wrong.actual):
-        return not wrong or wrong.name in types
-    shape = wrong.actual.type.shape
-    inside = len(wrong.index) == len(shape) and all(
-        0 <= i < n for i, n in zip(wrong.index, shape, strict=True)
-    )
-    return inside and wrong.name in types and types[wrong.name].shape == shape
 
 
 def _one_backend(same: list[BackendEntry]) -> BackendEntry:

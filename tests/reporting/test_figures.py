@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from msgspec import structs
 from reporting.samples import add_case, backend, counting, mismatch, pool_case, summary_of
 
 from graphparity import strategies as gs
@@ -36,6 +37,12 @@ def test_the_grids_mark_the_wrong_element():
     assert texts(expected) == [["0.5", "1.25"], ["7", "8.5"]]
     assert texts(actual, "wrong") == [["101.25"], []]
     assert texts(difference) == [["·", "+100"], ["·", "·"]]
+
+
+@pytest.mark.parametrize("change", [{"name": "z"}, {"index": (0, 0, 9, 9)}, {"index": ()}, {"actual": None}])
+def test_values_that_do_not_fit_the_graph_are_not_drawn(change):
+    damaged = card(mismatch(wrong=structs.replace(mismatch().wrong, **change)))
+    assert (damaged.values, damaged.window) == (None, None)
 
 
 def test_a_million_elements_show_only_the_part_around_the_fault():

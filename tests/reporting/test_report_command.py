@@ -166,7 +166,6 @@ def edit(path, **changes):
         (lambda run: edit(run / "summary.json", format=2), "format 2.*upgrade"),
         (lambda run: edit(run / "summary.json", state="running"), "half-written"),
         (lambda run: edit(run / "summary.json", backends=[]), "no case was checked"),
-        (lambda run: edit(run / "findings/1/finding.json", wrong={"name": "z", "actual": None}), "damaged"),
     ],
 )
 def test_a_bad_folder_gets_a_clear_error(tmp_path, damage, message):
