@@ -56,11 +56,13 @@ class ClusterSite:
         """`most` limits the number of workers."""
         try:
             from distributed import Client
+            from distributed.comm import resolve_address
         except ImportError:
             raise UsageError('--scheduler needs Dask; to install: pip install ".[dask]"') from None
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # losses are expected, and handled here
         self._address, self._most = address, most
         try:
+            resolve_address(address)  # a client that meets a malformed one takes long to give up
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None

@@ -1,0 +1,77 @@
+"""A soak on a real Dask cluster, which listens on loopback only."""
+
+import socket
+import time
+
+import psutil
+import pytest
+from distributed import LocalCluster, Nanny
+from soak.expected import coverage_of
+from soak.fixtures import CHEAP, PLAIN
+from soak_process import alive, wait_for
+
+from graphparity.harness.campaign import relay
+from graphparity.harness.campaign.messages import Stop, encode
+from graphparity.harness.runs.folder import load_run
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, importable_backends):
+    with LocalCluster(
+        n_workers=0,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        for name in ("even", "odd"):
+            options = {"host": "127.0.0.1", "nthreads": 1, "env": {"TEST_MACHINE": name}}
+            options |= {"dashboard_address": "127.0.0.1:0", "local_directory": tmp_path_factory.mktemp(name)}
+            cluster.worker_spec[name] = {"cls": Nanny, "options": options}
+        cluster.scale(2)
+        cluster.wait_for_workers(2)
+        yield cluster
+
+
+def test_findings_and_counts_keep_their_machine(cluster, start):
+    flags = ("--backend", "soak.fixtures:Elsewhere", "--ops", "transpose", "--dtypes", "float32", "--seed", 1)
+    soak = start(*flags, "--max-nodes", 1, "--cases", 20, "--scheduler", cluster.scheduler_address)
+    assert soak.driver.wait(120) == 1, soak.output
+    run = load_run(soak.out)
+    assert {finding.machine for finding in run.findings} == {"odd"}
+    assert {entry.machine for entry in run.summary.backends if entry.checked} == {"even", "odd"}
+    assert sum(entry.checked for entry in run.summary.backends) == 20
+
+
+def test_a_worker_is_lost_in_mid_run_and_every_case_counts_once(cluster, start):
+    victim = psutil.Process(cluster.workers["odd"].pid)
+    flags = ("--backend", PLAIN, "--cases", 4000, "--seed", 1, *CHEAP)
+    soak = start(*flags, "--scheduler", cluster.scheduler_address)
+    soak.wait_until_started()
+    time.sleep(0.6)
+    orphans = victim.children(recursive=True)
+    assert orphans and soak.summary()["state"] == "running"
+    victim.kill()
+    assert soak.driver.wait(120) == 0, soak.output
+    summary = soak.summary()
+    assert (summary["cases"], summary["backends"][0]["coverage"]) == (4000, coverage_of(1, 4000))
+    assert not alive(orphans)
+
+
+def test_a_process_whose_driver_is_gone_is_ended(monkeypatch):
+    monkeypatch.setattr(relay, "ABANDONED_SECONDS", 0.5)
+    before = set(psutil.Process().children())
+    assert relay.relay("abandoned", 0, b"") == ([], "", "")
+    launched = list(set(psutil.Process().children()) - before)
+    assert launched
+    wait_for(lambda: not alive(launched), seconds=10)
+    assert relay.relay("abandoned", 1, encode(Stop()))[1] == "is gone"
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "nonsense"])
+def test_an_address_with_no_scheduler_is_bad_usage(start, scheme):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        soak = start("--backend", PLAIN, "--scheduler", f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}")
+        assert soak.driver.wait(60) == 2
+    assert "cannot reach a Dask scheduler" in soak.output
+    assert "Traceback" not in soak.output
