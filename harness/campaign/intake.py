@@ -32,9 +32,9 @@ class Intake:
         return len(self._recorder.new_findings) >= self._most
 
     def take(self, sighted: Sighted) -> None:
-        heapq.heappush(self._held, (sighted.index, next(self._arrivals), sighted))
-        if sighted.sighting.finding and sighted.index >= self._horizon():
-            self._recorder.keep_safe(sighted.index, sighted.sighting.finding)
+        heapq.heappush(self._held, (sighted.case, next(self._arrivals), sighted))
+        if sighted.sighting.finding and sighted.case >= self._horizon():
+            self._recorder.keep_safe(sighted.case, sighted.sighting.finding)
         self.release()
 
     def release(self, everything: bool = False) -> None:

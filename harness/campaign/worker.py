@@ -37,7 +37,7 @@ class Batch:
 
 
 class Sighted(NamedTuple):
-    index: int  # of its case
+    case: int  # its index
     sighting: Sighting
     knew: frozenset[str] = frozenset()  # the findings that its worker had told a new one from
 
@@ -95,7 +95,7 @@ class Worker:
                     break
             self._replace_grown_runners()
         except interrupts.Interrupted:  # the chunk in hand will be done again
-            progress.sightings = [seen for seen in progress.sightings if seen.index < progress.reached]
+            progress.sightings = [seen for seen in progress.sightings if seen.case < progress.reached]
         self._reached = progress.reached
         return progress
 
