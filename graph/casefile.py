@@ -92,6 +92,12 @@ def case_json(case: Case, **notes: Any) -> str:
     def entry(key: str, value: Any) -> str:
         if key in ("inputs", "nodes") and value:
             return f'  "{key}": [\n    ' + ",\n    ".join(map(line, value)) + "\n  ]"
+        if key == "known":
+            return (
+                '  "known": {\n  '
+                + ",\n  ".join(entry(*item) for item in msgspec.to_builtins(value).items())
+                + "\n  }"
+            )
         return f'  "{key}": {line(value)}'
 
     return "{\n" + ",\n".join(entry(*item) for item in (to_document(case) | notes).items()) + "\n}\n"

@@ -102,8 +102,9 @@ def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:
     for entry in known:
         explains = (
             entry.known.symptom == finding.symptom
-            and entry.known.trigger
-            and not unmet(entry.known.trigger, features(finding.sent))
+            and any(
+                trigger and not unmet(trigger, features(finding.sent)) for trigger in entry.known.triggers
+            )
             and finding.version in entry.known.seen_in
         )
         if entry.concerns(greeting) and (entry.known.id == identity or explains):

@@ -16,12 +16,18 @@ def add(
     finding: Annotated[
         str, typer.Argument(help="A finding's folder or case.json, or its id in the latest run.")
     ],
-    reason: Annotated[str, typer.Option(help="What is wrong, in a sentence.")],
+    reason: Annotated[str, typer.Option(help="What is wrong, in a sentence.")] = "",
     link: Annotated[str, typer.Option(help="Where it is reported.")] = "",
     versions: Annotated[
         str, typer.Option(help='The affected versions, such as ">=2.13,<2.15". [default: any]')
     ] = "",
     arguable: Annotated[bool, typer.Option("--arguable", help="Its maker may call it intended.")] = False,
+    within_codes: Annotated[
+        int | None, typer.Option(metavar="N", help="A quantized result further off is another bug.")
+    ] = None,
+    into: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A known finding with the same cause, to extend.")
+    ] = None,
     to: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="[default: the first `known` of pyproject.toml, or reports/known]"),
@@ -31,7 +37,7 @@ def add(
     """Store a finding as known, so that it is still shown but fails no run."""
     from ..runs.folder import load_finding
     from ..settings import options_from
-    from ..triage.known import LOCAL_FOLDER, add_known
+    from ..triage.known import LOCAL_FOLDER, add_known, extend_known
 
     options, path = options_from({}), Path(finding)
     folders = (
@@ -43,8 +49,22 @@ def add(
     if folder is None:
         raise UsageError(f"{finding} is neither a finding's folder nor an id in {options.out}")
     found = load_finding(folder)
+    if into:
+        extend_known(found, into)
+        print(f"extended {into}")
+        return
+    if not reason.strip():
+        raise UsageError("say what is wrong with --reason, or extend a known finding with --into")
     target = (to or (*options.known, LOCAL_FOLDER)[0]) / f"{name or found.id}.json"
-    add_known(found, target, reason=reason, link=link, versions=versions, arguable=arguable)
+    add_known(
+        found,
+        target,
+        reason=reason,
+        link=link,
+        versions=versions,
+        arguable=arguable,
+        within_codes=within_codes,
+    )
     print(f"added {target}")
     if target.parent.resolve() not in [known.resolve() for known in (*options.known, LOCAL_FOLDER)]:
         print(f"runs use it with: --known {target.parent}")

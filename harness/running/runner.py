@@ -16,7 +16,7 @@ from ...graph.ops import OPS
 from ...graph.reference import TRAITS
 from ...graph.tensor import DTYPES
 from .. import interrupts
-from ..runs.records import Kind
+from ..runs.records import MALFORMED, Kind
 from .process import Process, pump
 
 START_SECONDS = 180.0  # for start-up, and for a built-in backend to compile
@@ -242,7 +242,7 @@ def _decoded(line: bytes) -> Reply | Breakdown:
 
 
 def _malformed(why: str, line: bytes) -> Breakdown:
-    return Breakdown("error", "malformed reply", f"malformed reply ({why}): {_excerpt(line)}")
+    return Breakdown("error", MALFORMED, f"malformed reply ({why}): {_excerpt(line)}")
 
 
 def _excerpt(line: bytes) -> str:

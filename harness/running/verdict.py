@@ -1,23 +1,26 @@
 """Judges a backend's answer against the reference."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
+
+import numpy as np
 
 from ...backends.protocol import Greeting
 from ...graph.documents import TensorDocument, read_array
 from ...graph.errors import InvalidCase
-from ...graph.tensor import DTYPES, Tensor
+from ...graph.tensor import Tensor
 from ...graph.text import number_text, printable, type_text
-from ..runs.records import Symptom, WrongOutput
+from ..runs.records import MALFORMED, Symptom, WrongOutput
 from .elements import element_text, first_index, range_text
 from .runner import Answer, Breakdown
 from .trial import Trial
 
 MESSAGE_KEPT = 4000
 # What differs between two reports of one error: names, shapes, numbers and dtypes.
-_PARTICULARS = re.compile(
-    rf"""'[^']*'|"[^"]*"|[\[(][-\d\s,.]*[\])]|0x[0-9a-f]+|-?\b(?:{"|".join(DTYPES)}|nan|inf)\b|-?\d[\d.e+-]*"""
-)
+_DTYPE_WORDS = r"(?i:(?:dt_)?[qub]*(?:int|float|half|bool|byte|char)\d*(?:_t)?)"
+_NAMES = r"""'[^']*'|"[^"]*"|\([^\s()]*\)|\b[a-z]\d+\w*"""
+_NUMBERS = r"[\[(][-\d\s,.]*[\])]|0x[0-9a-f]+|-?\b(?:nan|inf)\b|-?\d[\d.e+-]*"
+_PARTICULARS = re.compile(rf"{_NAMES}|\b{_DTYPE_WORDS}\b|{_NUMBERS}")
 
 
 class Failure(NamedTuple):
@@ -32,6 +35,10 @@ class Unsupported(NamedTuple):
 
 
 Verdict = Failure | Unsupported | None  # None: the backend was right
+
+
+def fails_with(verdict: Verdict, symptom: Symptom) -> TypeGuard[Failure]:
+    return isinstance(verdict, Failure) and verdict.symptom == symptom
 
 
 def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
@@ -50,7 +57,7 @@ def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
             if failure := _judge_output(trial, name, output, greeting):
                 return failure._replace(answer=answer)
     except (InvalidCase, OverflowError) as error:
-        return Failure(Symptom("error", "malformed reply"), f"malformed reply: {error}", answer=answer)
+        return Failure(Symptom("error", MALFORMED), f"malformed reply: {error}", answer=answer)
     return None
 
 
@@ -81,6 +88,6 @@ def _judge_output(trial: Trial, name: str, output: TensorDocument, greeting: Gre
     value = number_text(actual[index].item() + 0)
     message = f"{element_text(name, index)} is {value}, accepted {range_text(accepted, index)}"
     message += f" ({count:,} of {kind.size:,} elements wrong)" if kind.size > 1 else ""
-    return Failure(
-        Symptom("mismatch", "values"), message, WrongOutput(name, Tensor(actual, kind.quant), index, count)
-    )
+    codes = int(np.maximum(accepted.low - actual, actual - accepted.high).max()) if kind.quant else None
+    described = WrongOutput(name, Tensor(actual, kind.quant), index, count, codes)
+    return Failure(Symptom("mismatch", "values"), message, described)

@@ -12,6 +12,7 @@ from ...graph.tensor import Tensor
 
 FORMAT = 1
 OPTIMIZER = "optimizer"  # the backend that a wrong pass is filed under
+MALFORMED = "malformed reply"  # the sign of an error in the protocol itself
 
 Kind = Literal["mismatch", "error", "crash", "hang"]
 Stability = Literal["repeats", "intermittent", "after earlier cases", "did not repeat"]
@@ -54,7 +55,8 @@ class Known(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     versions: str = ""  # a specifier such as ">=2.13,<2.15"; empty for any version
     seen_in: tuple[str, ...] = ()
     symptom: Symptom
-    trigger: Trigger
+    triggers: tuple[Trigger, ...]  # any one of them
+    within_codes: int | None = None  # a quantized result that is further off is another bug
 
 
 class WrongOutput(Struct, frozen=True):
@@ -64,6 +66,7 @@ class WrongOutput(Struct, frozen=True):
     actual: Tensor | None  # None if its shape or dtype was wrong
     index: tuple[int, ...] = ()  # of the first wrong element
     count: int = 0  # of wrong elements
+    codes_off: int | None = None  # the furthest of them, if it is quantized
 
 
 class Shrinkage(Struct, frozen=True):

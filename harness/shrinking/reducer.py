@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ...graph.case import Case
 from ...graph.errors import InvalidCase
 from ..running.trial import Trial
-from ..running.verdict import Failure
+from ..running.verdict import Failure, fails_with
 from . import attribute_edits, graph_edits, shape_edits, type_edits, value_edits, window_edits
 from .cost import Cost, fewest_elements, fewest_needs, input_elements
 from .cutting import ancestors, cut_to, operations, subsets
@@ -161,7 +161,7 @@ class Reducer:
         if case is None or not self._allowed(case):
             return False
         verdict = self._probe(trial := Trial(case))
-        if isinstance(verdict, Failure) and verdict.symptom == self.best.failure.symptom:
+        if fails_with(verdict, self.best.failure.symptom):
             self.best = Failing(trial, verdict)
             return True
         return False

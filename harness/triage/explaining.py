@@ -1,20 +1,20 @@
 """Finds out by experiment what a minimal failure needs, and what does not matter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from ...graph.case import Case
 from ...graph.errors import InvalidCase
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported
+from ..running.verdict import Unsupported, fails_with
 from ..runs.records import Condition, Symptom, Trigger
 from ..shrinking.draft import Draft
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import EDITORS, candidates
 from ..shrinking.value_edits import counted, is_counted, scrambled
 from .features import Features, features
-from .triggers import WIDESPREAD, generalized, name_of, unmet, with_exact_numbers
+from .triggers import WIDESPREAD, essentials, generalized, name_of, unmet, with_exact_numbers
 from .variants import variants
 
 _SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
@@ -27,7 +27,8 @@ class Explanation(NamedTuple):
     indifferent: list[str]  # features whose value was changed to no effect
 
 
-def explain(minimal: Failing, probe: Probe) -> Explanation:
+def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = lambda _: True) -> Explanation:
+    """Cases that are not `allowed` fail for a known reason, and so show nothing."""
     symptom, draft = minimal.failure.symptom, Draft(minimal.trial.case)
     own = features(minimal.trial.case)
     needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
@@ -43,11 +44,12 @@ def explain(minimal: Failing, probe: Probe) -> Explanation:
         found, verdict = features(case), probe(Trial(case))
         if isinstance(verdict, Unsupported):
             continue
-        shown = case if isinstance(verdict, Failure) and verdict.symptom == symptom else None
+        shown = case if fails_with(verdict, symptom) else None
         if verdict is None and not needs_values:  # these very values may mask the fault in another op
             shown = _with_other_values(case, symptom, probe)
         # Another kernel shares the fault only if it needs the same things.
-        if shown and not (other_kernel and next(escapes(_common(own, found), shown, symptom, probe), None)):
+        simpler = escapes(_common(own, found), shown, symptom, probe) if shown and other_kernel else ()
+        if shown and not any(allowed(other.trial.case) for other in simpler):
             failing.append(found)
         else:
             passing.append(found)
@@ -76,7 +78,7 @@ def _with_other_values(case: Case, symptom: Symptom, probe: Probe) -> Case | Non
     for filled in (counted(draft), scrambled(draft, 0, 1, 3), scrambled(draft, 1, -4, 4)):
         if other := filled.case():
             verdict = probe(Trial(other))
-            if isinstance(verdict, Failure) and verdict.symptom == symptom:
+            if fails_with(verdict, symptom):
                 return other
     return None
 
@@ -98,6 +100,23 @@ def _keep_ops_apart(trigger: Trigger, own: Features) -> None:
             trigger[key] = Condition(among=tuple(sorted(words if isinstance(words, set) else ())))
 
 
+def needs_no_more(trigger: Trigger, minimal: Case, probe: Probe) -> bool:
+    """Whether a case differs from an earlier finding by chance alone.
+
+    A cause of its own has a need of its own: some simpler case passes, though it has all the trigger's.
+    """
+    needs, draft, observed = essentials(trigger), Draft(minimal), features(minimal)
+    if not needs or unmet(needs, observed):
+        return False
+    own = {key: Condition(least=value) for key, value in observed.items() if isinstance(value, int)}
+    for editor in EDITORS:
+        for _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
+            found = features(candidate)
+            if unmet(own, found) and not unmet(needs, found) and probe(Trial(candidate)) is None:
+                return False
+    return True
+
+
 def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Iterator[Failing]:
     """Simpler cases that lack one of the trigger's needs and fail all the same: the work of another cause."""
     needs = {
@@ -115,7 +134,7 @@ def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Ite
                 continue
             tried.add(missing)
             verdict = probe(trial := Trial(candidate))
-            if isinstance(verdict, Failure) and verdict.symptom == symptom:
+            if fails_with(verdict, symptom):
                 yield Failing(trial, verdict)
             if len(tried) > _MOST_ESCAPES:
                 return

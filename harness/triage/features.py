@@ -87,8 +87,8 @@ def _of_values(case: Case) -> Observations:
     yield "values.zero", sizes.size < finite.size
     yield "values.fraction", bool((sizes % 1 > 0).any())
     # As powers of two: the exact threshold of a fault is not worth the attempts.
-    if sizes.max(initial=0) >= ORDINARY_MAGNITUDE:
-        yield "values.large", int(math.log2(sizes.max()))
+    if (largest := 2.0**128 if np.isinf(numbers).any() else sizes.max(initial=0)) >= ORDINARY_MAGNITUDE:
+        yield "values.large", int(math.log2(largest))
     if sizes.min(initial=1) <= 1 / ORDINARY_MAGNITUDE:
         yield "values.tiny", int(-math.log2(sizes.min()))
 
@@ -102,6 +102,8 @@ def _of_node(graph: Graph, node: ops.Node) -> Observations:
         yield from _of_windows(node, operands, result)
     else:
         shapes = [kind.shape for kind in (*operands, result)]
+        yield "scalar", _word(not any(shapes))
+        yield "single", _word(result.size == 1)
         yield "extent", _above_one(max(max(shape, default=1) for shape in shapes))
         long_axes = max(sum(extent > 1 for extent in shape) for shape in shapes)
         yield "axes", _above_one(long_axes)
@@ -166,10 +168,15 @@ def _of_windows(node: ops.Sliding, operands: list[TensorType], result: TensorTyp
     yield "filters", _above_one(split_shape(node.layout, result.shape)[1]) * isinstance(node, ops.Conv2d)
     yield "extent", _above_one(max(axis.padded for axis in axes))
     yield "axes", _above_one(sum(axis.padded > 1 for axis in axes))
-    yield "size", _above_one(max(axis.size for axis in axes))
+    yield "size", _above_one(math.prod(axis.size for axis in axes))
     yield "stride", _above_one(max(axis.stride for axis in axes))
     yield "dilation", _above_one(max(axis.dilation for axis in axes))
     yield "overhang", any(axis.overhang for axis in axes)
     yield "square", _word(len({(axis.size, axis.stride) for axis in axes}) == 1)
     yield "global", _word(all(axis.size == axis.extent == axis.padded for axis in axes))
     yield from _of_padding(node.padding)
+    yield "pointwise", _word(all(axis.size == 1 for axis in axes))
+    yield "strided", _word(max(node.stride) > 1)
+    yield "padded", _word(any(map(any, node.padding)))
+    yield "skips", _word(any(axis.stride > axis.span for axis in axes))
+    yield "unit_extent", _word(channels == 1 or any(axis.extent == 1 for axis in axes))

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ...backends.protocol import Greeting
 from ...graph.case import Case
-from ...graph.casefile import load_with_notes
+from ...graph.casefile import case_json, load_with_notes
 from ...graph.errors import UsageError
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json, write_atomically
@@ -71,7 +72,14 @@ def known_note(path: Path, notes: dict[str, object]) -> Known | None:
 
 
 def add_known(
-    finding: Finding, path: Path, *, reason: str, link: str = "", versions: str = "", arguable: bool = False
+    finding: Finding,
+    path: Path,
+    *,
+    reason: str,
+    link: str = "",
+    versions: str = "",
+    arguable: bool = False,
+    within_codes: int | None = None,
 ) -> None:
     """Store a finding as the case file `path`, with its reproducer beside it."""
     if finding.backend != OPTIMIZER and not finding.trigger:
@@ -89,9 +97,25 @@ def add_known(
         versions=versions,
         seen_in=(finding.version,),
         symptom=finding.symptom,
-        trigger=finding.trigger,
+        triggers=(finding.trigger,),
+        within_codes=within_codes,
     )
     known_note(path, {"known": msgspec.to_builtins(known)})
     write_atomically(path, finding_case_json(finding, known=known))
     if script := repro_script(finding):
         write_atomically(path.with_suffix(".py"), script)
+
+
+def extend_known(finding: Finding, path: Path) -> None:
+    """Record that a finding has the same cause as the known one stored in `path`."""
+    case, notes = load_with_notes(path)
+    known = known_note(path, notes)
+    if (
+        known is None
+        or (known.backend, known.symptom) != (finding.greeted_as, finding.symptom)
+        or not finding.trigger
+    ):
+        raise UsageError(f"{path} is not a known finding with the backend and symptom of {finding.id}")
+    triggers = known.triggers if finding.trigger in known.triggers else (*known.triggers, finding.trigger)
+    known = replace(known, triggers=triggers, seen_in=tuple(dict.fromkeys([*known.seen_in, finding.version])))
+    write_atomically(path, case_json(case, **notes | {"known": known}))

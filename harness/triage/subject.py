@@ -9,7 +9,7 @@ from ...graph.case import Case
 from ...graph.documents import from_document
 from ..running.runner import Request, Runner, exchange
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported, Verdict, judge
+from ..running.verdict import Failure, Unsupported, Verdict, fails_with, judge
 from ..shrinking.probe import SECONDS, Probe
 
 HANG_PATIENCE = 3  # a hang is confirmed at this many times the limit
@@ -52,7 +52,7 @@ class Subject:
 
         def fails_after(lines: Sequence[bytes]) -> bool:
             verdict = self.check_afresh(trial, lines)
-            return isinstance(verdict, Failure) and verdict.symptom == failure.symptom
+            return fails_with(verdict, failure.symptom)
 
         if not fails_after(history):
             return None

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from ..runs.records import Condition, Symptom, Trigger
+from ..runs.records import MALFORMED, Condition, Symptom, Trigger
 from .features import Features
 
 # A fault found in this many ops, dtypes or layouts lies in what they share, and not in any one of them.
@@ -11,6 +11,11 @@ WIDESPREAD = 3
 # One size or stride with a path of its own differs from the next; one vector tail is like the next.
 _EXACT_MATTERS = ("size", "stride")
 _THRESHOLDS = ("extent", "axes", "rank", "batch", "channels", "filters")
+# Facts of a case's geometry. A minimal case has many of them by chance.
+INCIDENTAL = (
+    *("square", "global", "symmetric", "pointwise", "strided", "padded", "skips", "unit_extent"),
+    *("scalar", "single", "smaller_operand", "stretched_axis"),
+)
 
 
 def name_of(key: str) -> str:
@@ -68,8 +73,25 @@ def generalized(failing: Sequence[Features], passing: Sequence[Features]) -> Tri
     shown = {key for key, condition in trigger.items() if not condition.among or name_of(key) == "op"}
     for missing in sorted(faults, key=len):
         if missing.isdisjoint(shown):
-            shown |= missing
+            shown |= missing if len(missing) == 1 else {min(missing, key=_unlikeliness)}
+    # A window needs an input as large as itself, in any arrangement.
+    shown -= {
+        key
+        for key, condition in trigger.items()
+        if name_of(key) == "extent"
+        and condition.least <= trigger.get(key.replace("extent", "size"), Condition()).least
+    }
     return {key: condition for key, condition in trigger.items() if key in shown}
+
+
+def _unlikeliness(key: str) -> tuple[int, str]:
+    """Where a passing case differs in several ways, the likeliest to be the reason comes first."""
+    order = ("pointwise", "strided", "padded", *INCIDENTAL)
+    return order.index(name_of(key)) if name_of(key) in order else -1, key
+
+
+def essentials(trigger: Trigger) -> Trigger:
+    return {key: condition for key, condition in trigger.items() if name_of(key) not in INCIDENTAL}
 
 
 def with_exact_numbers(trigger: Trigger, failing: Sequence[Features], passing: Sequence[Features]) -> Trigger:
@@ -122,6 +144,29 @@ def same_cause(earlier: Trigger, later: Trigger) -> bool:
         numbers, {key: condition.least for key, condition in earlier.items() if not condition.among}
     )
     return _outline(earlier) == _outline(later) or (implied and later.keys() <= earlier.keys())
+
+
+def same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:
+    """An error's message names its cause, so one message from one op is one finding."""
+    ops = [
+        {op for key, c in trigger.items() if name_of(key) == "op" for op in c.among}
+        for trigger in (earlier, later)
+    ]
+    return symptom.kind == "error" and symptom.sign != MALFORMED and bool(ops[0] & ops[1])
+
+
+def differs_only_in_shape(earlier: Trigger, later: Trigger, found: Features) -> bool:
+    """Whether both need the same attributes and values, and the later case only a slightly other shape."""
+
+    def substance(trigger: Trigger) -> set[str]:
+        shape = {key for key, c in trigger.items() if name_of(key) in (*_THRESHOLDS, "size") and c.least < 4}
+        return {key for key, c in trigger.items() if not c.among} - shape
+
+    return (
+        bool(substance(earlier))
+        and substance(earlier) >= substance(later)
+        and not unmet(essentials(earlier), found)
+    )
 
 
 def finding_id(backend: str, symptom: Symptom, trigger: Trigger) -> str:

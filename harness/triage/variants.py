@@ -110,6 +110,8 @@ def _neighbours(axis: WindowAxis, largest_size: int) -> Iterator[WindowAxis]:
     yield axis._replace(after=0)
     yield axis._replace(extent=axis.extent + axis.stride * (axis.padded > 1))
     yield axis._replace(extent=axis.extent + axis.stride)
+    yield axis._replace(extent=axis.extent + axis.windows, stride=axis.stride + 1)
+    yield axis._replace(size=axis.size + 1, before=axis.before + axis.dilation)
     for more in (1, 2, largest_size):
         yield _wider(axis, more * (axis.size > 1))
     yield axis._replace(
@@ -129,6 +131,16 @@ def _larger(draft: Draft) -> Edits:
         for axis in enumerate(leaf.type.shape)
         if axis[1] > 1
     ]
+    if not axes:
+        for extent in (1, 3):
+            yield refitted(
+                draft.with_arrays(
+                    {
+                        name: np.tile(x.array, extent).reshape(*x.type.shape[:-1], -1)
+                        for name, x in draft.leaves.items()
+                    }
+                )
+            )
     for name, axis, extent in axes[:_MOST_GROWN_AXES]:
         for larger in dict.fromkeys([extent + 1, extent + 2, 2 * extent, 2 * extent + 1]):
             yield resized(draft, name, axis, np.arange(larger) % extent)

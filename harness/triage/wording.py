@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...graph.case import Case
-from ..runs.records import Condition, Symptom, Trigger
+from ..runs.records import MALFORMED, Condition, Symptom, Trigger
 from .triggers import name_of
 
 _FLAGS = {
@@ -29,6 +29,7 @@ _FLAGS = {
 }
 _NUMBERS = {
     "extent": "an extent {}",
+    "size": "a window of {} elements",
     "axes": "{} axes longer than 1",
     "moved": "{} axes moved",
     "nodes": "{} nodes",
@@ -41,11 +42,20 @@ _WORDS = {
     "symmetric=false": "asymmetric padding",
     "square=true": "the same size and stride on every axis",
     "square=false": "a size or stride that differs between axes",
+    "pointwise=true": "a window of one element",
+    "strided=false": "stride = 1",
+    "padded=false": "no padding",
+    "skips=true": "a stride past the window's span",
+    "skips=false": "a stride within the window's span",
+    "unit_extent=true": "an extent of 1",
+    "unit_extent=false": "no extent of 1",
+    "scalar=true": "rank 0",
+    "single=true": "a single element",
     "global=true": "a global window",
     "global=false": "a window that is not global",
 }
 _VERBS = {"error": "raises an error", "crash": "crashes", "hang": "hangs"}
-_IMPLIED_BY = {"non_finite": "special", "laid_out": "memory", "scale": "requantizes"}
+_IMPLIED_BY = {"non_finite": "special", "laid_out": "memory", "scale": "requantizes", "large": "special"}
 _WORTH_SAYING = ("layout", "dtype", "rounding", "exclude_padding", "memory")
 
 
@@ -60,16 +70,18 @@ def needs(trigger: Trigger) -> tuple[str, ...]:
         if name == "rank":
             implied = condition.least <= trigger.get(f"{family}.axes", Condition()).least
         if name == "extent":
-            spans = [trigger.get(f"{family}.{other}", Condition()).least for other in ("size", "groups")]
+            groups = trigger.get(f"{family}.groups", Condition()).least
             implied = condition.least <= max(
-                *spans, 2 * (f"{family}.padding" in trigger or f"{family}.axes" in trigger)
+                groups, 2 * (f"{family}.padding" in trigger or f"{family}.axes" in trigger)
             )
         if len(families) > 1 and name in ("nodes", "rank"):
             implied = condition.least <= (len(families) if name == "nodes" else 4)
+        if name == "overhang":
+            phrases.append("rounding=ceil" * (f"{family}.rounding" not in trigger))
         if not implied:
             owner = f"{family}: " if len(families) > 1 and family in families else ""
             phrases.append(owner + _phrase("kind" if key == "pool.op" else name, condition))
-    return tuple(phrases)
+    return tuple(filter(None, phrases))
 
 
 def _phrase(name: str, condition: Condition) -> str:
@@ -83,6 +95,8 @@ def _phrase(name: str, condition: Condition) -> str:
     if name in _FLAGS:
         return _FLAGS[name]
     amount = f"{'=' if condition.exactly else '≥'} {condition.least}"
+    if name in _NUMBERS:
+        amount = amount.replace("=", "of exactly" if name == "extent" else "exactly")
     return _NUMBERS.get(name, name + " {}").format(amount, number=condition.least)
 
 
@@ -97,6 +111,6 @@ def title(case: Case, symptom: Symptom) -> str:
     subject = " → ".join(names) if 0 < len(names) < 5 else f"a graph of {len(names)} nodes"
     if symptom.kind == "mismatch":
         return f"{subject} gives {'' if symptom.sign == 'values' else 'the '}wrong {symptom.sign}"
-    if symptom.sign == "malformed reply":
+    if symptom.sign == MALFORMED:
         return f"{subject} gets a malformed reply"
     return f"{subject} {_VERBS[symptom.kind]}"

@@ -5,7 +5,7 @@ from itertools import count
 
 from ...graph.case import Case, Graph
 from ..running.trial import Optimizer, Trial
-from ..running.verdict import Failure, Unsupported
+from ..running.verdict import Unsupported, fails_with
 from ..runs.records import Finding, Shrinkage
 from ..shrinking.cost import input_elements
 from ..shrinking.probe import Failing, Probe
@@ -59,7 +59,7 @@ class Writer:
             probe = Probe(subject.check)
             probe.tries = shrink.tries
             verdict = probe(trial := Trial(tidy))
-            if isinstance(verdict, Failure) and verdict.symptom == minimal.failure.symptom:
+            if fails_with(verdict, minimal.failure.symptom):
                 return tidy, Failing(trial, verdict)
         return case, minimal
 

@@ -20,7 +20,7 @@ from graphparity.harness.runs.records import (
 )
 
 MISMATCH = Symptom("mismatch", "values")
-KNOWN = Known(id="k", backend="torch", reason="It is upstream's.", symptom=MISMATCH, trigger={})
+KNOWN = Known(id="k", backend="torch", reason="It is upstream's.", symptom=MISMATCH, triggers=())
 COVERAGE = {"pool/float32/NCHW/-": 40, "pool/float32/NCHW/ceil": 9, "add/int32/-/-": 12_000}
 
 
