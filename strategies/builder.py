@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..graph.case import Case, Graph, Hints, resolved_node
+from ..graph.case import Case, Graph, Hints, Memory, resolved_node
 from ..graph.errors import InvalidCase
 from ..graph.ops import OPS, MaxPoolIndices, Node
 from ..graph.ops.elementwise import broadcast_shape
@@ -131,11 +131,11 @@ class Builder:
 
 
 def draw_hints(choices: Choices, inputs: list[str]) -> Hints:
-    storages = ("channels_last", "strided", "padded", "padded")
+    storages: tuple[Memory, ...] = ("channels_last", "strided", "padded", "padded")
     laid_out = choices.chance(0.45)
     return Hints(
         optimize=not choices.chance(0.25),
         mixed_layout=choices.chance(0.25),
         window_parts=choices.pick((2, 3, 4, 5, 7, 8, 16)) if choices.chance(0.3) else 1,
-        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.8)},  # type: ignore[misc]
+        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.8)},
     )

@@ -44,6 +44,7 @@ def special_values(dtype: DType) -> tuple[float, ...]:
 
 
 def values(choices: Choices, kind: TensorType, profile: str) -> Array:
+    numbers: Array
     if profile == "counting":
         numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
     elif profile == "scalar":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..graph.case import Case
-from ..graph.ops import LAYOUTS, OPS, Sliding
+from ..graph.ops import LAYOUTS, OPS, Layout, Sliding
 from ..graph.ops.pooling import POOL_KINDS
 from ..graph.ops.sliding import join_shape
 from ..graph.tensor import DType, TensorType
@@ -108,9 +108,11 @@ class Generator:
         for op, dtypes in self._table.items():
             weighted = [dtype for dtype in dtypes for _ in range(_DTYPE_WEIGHTS.get(dtype, 1))]
             ranks = ranks_for(op) if issubclass(OPS[op], Sliding) else ()
-            layouts = [layout for rank in ranks for layout in LAYOUTS if len(layout) == rank] or [None]
+            layouts: list[Layout | None] = [
+                layout for rank in ranks for layout in LAYOUTS if len(layout) == rank
+            ]
             kinds = POOL_KINDS if op == "pool" else [None]
-            product = itertools.product(weighted, layouts, kinds)
+            product = itertools.product(weighted, layouts or [None], kinds)
             own = [Request(op, dtype, layout=layout, kind=kind) for dtype, layout, kind in product]
             cells += own * max(1, round(10 * _WEIGHTS.get(op, 1) / len(own)))
         return cells
@@ -119,7 +121,8 @@ class Generator:
         theme = Theme(LAYER_ELEMENTS, choices.pick(("unit", "moderate")), exposure=0)
         builder = Builder(choices, self.space, self._table, theme, nodes=1)
         channels, *spatial = extents.feature_map(choices, LAYER_ELEMENTS)
-        shape = join_shape(request.layout or choices.pick(("NCHW", "NHWC")), 1, channels, spatial)
+        layout: Layout = request.layout or ("NHWC" if choices.chance(0.5) else "NCHW")
+        shape = join_shape(layout, 1, channels, spatial)
         dtype = request.dtype if request.layout else self._dtype(choices, self._table[request.op])
         if request.op == "weights_reshape":
             shape = (*shape[1:], 1)

@@ -49,7 +49,8 @@ def _corners(op: Callable[[Array, Array], Array], a: Range, b: Range) -> tuple[A
 
 
 def may_be_infinite(x: Range) -> Array:
-    return (x.low == -INF) | (x.high == INF)
+    infinite: Array = (x.low == -INF) | (x.high == INF)
+    return infinite
 
 
 def _may_be_finite(x: Range) -> Array:

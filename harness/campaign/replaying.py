@@ -54,7 +54,7 @@ def load_stored(path: Path) -> Stored:
     except (msgspec.ValidationError, InvalidCase) as error:
         raise InvalidCase(f"{path}: its found_on entry is wrong: {error}") from None
     known = known_note(path, notes)
-    return Stored(str(path), case, origin, earlier, known and KnownCase(known, case))
+    return Stored(str(path), case, origin, earlier, KnownCase(known, case) if known else None)
 
 
 def case_files(path: Path) -> Iterator[Path]:

@@ -68,13 +68,12 @@ class Optimizer(NamedTuple):
         if not case.hints.optimize:
             return Trial(case), [], None
         fired: list[Rewrite] = []
+        wrong = None
         try:
             fired.extend(rewrites(case.graph, self.passes, self.ops))  # keeps those before an error
         except PassError as error:
             kind: Kind = "error" if error.after is None else "mismatch"
             wrong = WrongPass(error.name, error.before, error.after, kind, str(error))
-        else:
-            wrong = None
         original = trial = Trial(case)
         for rewrite in fired:
             optimized = case.with_graph(rewrite.after)

@@ -118,7 +118,7 @@ def with_op(draft: Draft, node: ops.Broadcasting, op: str) -> Edits:
 
 def with_kind(draft: Draft, node: ops.Pooling, kind: str) -> Edits:
     """Another kind of pool over the same windows; "indices" stands for max_pool_indices."""
-    attributes = node.attributes() | {"name": node.name, "inputs": node.inputs, "kind": kind}
+    attributes: dict[str, Any] = node.attributes() | {"name": node.name, "inputs": node.inputs, "kind": kind}
     if kind == "indices":
         del attributes["kind"], attributes["out_quant"]
     yield draft.with_node(ops.MaxPoolIndices(**attributes) if kind == "indices" else ops.Pool(**attributes))

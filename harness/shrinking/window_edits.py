@@ -152,9 +152,10 @@ def _simpler(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
             yield axis._replace(size=size, extent=axis.extent - lost), start
         yield axis._replace(size=size, before=min(axis.before, size - 1), after=min(axis.after, size - 1)), 0
     yield axis._replace(before=axis.after, after=axis.before), 0
-    for field in ("stride", "dilation", "before", "after"):
-        for value in smaller(getattr(axis, field), least=field in ("stride", "dilation")):
-            yield axis._replace(**{field: int(value)}), 0
+    yield from ((axis._replace(stride=stride), 0) for stride in smaller(axis.stride))
+    yield from ((axis._replace(dilation=dilation), 0) for dilation in smaller(axis.dilation))
+    yield from ((axis._replace(before=before), 0) for before in smaller(axis.before, 0))
+    yield from ((axis._replace(after=after), 0) for after in smaller(axis.after, 0))
     for window in _SMALL_WINDOWS:
         if sum(window[:6]) < sum(axis[:6]) and (window.dilation == 1 or axis.dilation > 1):
             yield window._replace(ceil=axis.ceil), 0

@@ -108,7 +108,7 @@ def shrinkage(start: Case, probe: Probe) -> Shrinkage:
 
 def renamed(case: Case) -> Case:
     """The names that a person would choose: x, w and bias for the operands, and y for the result."""
-    graph, wishes = case.graph, {}
+    graph, wishes = case.graph, dict[str, str]()
     for node in graph.nodes:
         roles = {
             "conv2d": "x w bias",
