@@ -16,9 +16,17 @@ from .registry import BUILT_IN, resolve
 from .source import LITERAL_ELEMENTS, Source, nested_list, plain_numpy
 
 WIDTH = 110
+# A fork needs no path to the script or the interpreter, so it works from a pipe and under an emulator.
+_WATCH_A_CHILD = [
+    "if os.fork():  # the fault kills its process, so a child runs the rest",
+    "    status = os.waitstatus_to_exitcode(os.wait()[1])",
+    '    sys.exit(f"WRONG: killed by signal {-status}" if status < 0 else status)',
+]
 
 
-def reproducer(backend: str, case: Case, expected: Sequence[Range], title: str) -> str | None:
+def reproducer(
+    backend: str, case: Case, expected: Sequence[Range], title: str, crashes: bool = False
+) -> str | None:
     """A script that exits 1 while the backend's outputs for the case lie outside `expected`, and else 0."""
     source_class = resolve(BUILT_IN[backend].source) if backend in BUILT_IN else None
     if not (isinstance(source_class, type) and issubclass(source_class, Source)):
@@ -30,7 +38,7 @@ def reproducer(backend: str, case: Case, expected: Sequence[Range], title: str) 
         return None
     text = "\n\n".join("\n".join(map(_wrapped, block)) for block in body if block)
     docstring = printable(title).replace("\\", "\\\\").replace('"', '\\"')
-    return "\n\n".join([f'"""{docstring}"""', *_imports(source, text), text]) + "\n"
+    return "\n\n".join([f'"""{docstring}"""', *_preamble(source, text, crashes), text]) + "\n"
 
 
 def _body(source: Source, expected: Sequence[Range]) -> list[list[str]]:
@@ -58,8 +66,8 @@ def _body(source: Source, expected: Sequence[Range]) -> list[list[str]]:
     ]
 
 
-def _imports(source: Source, text: str) -> list[str]:
-    """Blocks that import what the text uses."""
+def _preamble(source: Source, text: str, crashes: bool) -> list[str]:
+    """Blocks that import what the text uses, after whatever must come before a framework starts."""
     code = re.sub(r'"[^"\n]*"', "", text)
 
     def used(name: str) -> bool:
@@ -69,11 +77,13 @@ def _imports(source: Source, text: str) -> list[str]:
     if specials := [name for name in ("inf", "nan") if used(name)]:
         standard.append(f"from math import {', '.join(specials)}")
     environment = [f'os.environ["{name}"] = "{value}"' for name, value in source.environment.items()]
-    if environment:
+    watch = _WATCH_A_CHILD if crashes else []
+    if environment or watch:
         standard.insert(standard.index("import sys"), "import os")
     # An import that ends in an alias, or in a comment on what it registers, can go if that is never used.
     packages = [line for line in source.imports if not re.search(" as |#", line) or used(line.split()[-1])]
-    return ["\n".join(block) for block in (standard, environment, ["import numpy as np", *packages]) if block]
+    blocks = (standard, watch, environment, ["import numpy as np", *packages])
+    return ["\n".join(block) for block in blocks if block]
 
 
 def _check(source: Source, name: str, accepted: Range, first: bool) -> list[str]:

@@ -13,7 +13,8 @@ def repro_script(finding: Finding) -> str | None:
     """A stand-alone script, if the backend is a built-in framework."""
     ranges = evaluate(finding.sent, frozenset(finding.allow))
     expected = [ranges[name] for name in finding.sent.graph.outputs]
-    return reproducer(finding.greeted_as, finding.sent, expected, finding.title)
+    crashes = finding.symptom.kind == "crash"
+    return reproducer(finding.greeted_as, finding.sent, expected, finding.title, crashes)
 
 
 def attachments(finding: Finding) -> dict[str, str | bytes]:

@@ -152,3 +152,19 @@ def test_writing_a_script_imports_no_framework():
         "sys.exit(bool({'torch', 'tensorflow'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-P", "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "complaint"),
+    [("", 0, ""), ("; os.abort()", 1, "WRONG: killed by signal 6"), (" + 1", 1, "")],
+    ids=["fixed", "aborts", "wrong"],
+)
+def test_the_script_of_a_crash_outlives_it(fault, status, complaint):
+    case, call = one_node("mul", Tensor.of([1.5]), Tensor.of([2.0])), "y = torch.mul(a, b)"
+    text = reproducer("torch", case, [evaluate(case)["y"]], "A crash", crashes=True)
+    assert call in text
+    done = subprocess.run(
+        [sys.executable, "-P", "-"], input=text.replace(call, call + fault), capture_output=True, text=True
+    )
+    assert done.returncode == status
+    assert complaint in done.stderr
