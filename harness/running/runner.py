@@ -158,6 +158,9 @@ class Runner:
         )
         if self.compiles and self._patience > 1:
             return max(limit, START_SECONDS)
+        if self._history and self.compiles and self._patience == 1:
+            # Any case may need a new kernel, and the first reply showed what one costs on this machine.
+            return max(limit, min(4 * (self._warm_up or 0), START_SECONDS))
         if self._history:
             return limit
         return limit + (min(9 * limit, START_SECONDS) if self._warm_up is None else 3 * self._warm_up)
