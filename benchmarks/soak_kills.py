@@ -47,6 +47,12 @@ def harm(out: Path, reported: set[str]) -> list[str]:
     return problems
 
 
+def strike(soak: SoakProcess, role: str, rng: random.Random) -> None:
+    wait_for(lambda: soak.members(role) or soak.driver.poll() is not None)
+    with suppress(IndexError, psutil.NoSuchProcess):
+        rng.choice(soak.members(role)).send_signal(rng.choice([signal.SIGKILL, signal.SIGTERM]))
+
+
 def survive(out: Path, roles: list[str], flags: list[object], rng: random.Random, pause: float) -> list[str]:
     """Kill one process of each role in turn, `pause` seconds apart on average. Returns what went wrong."""
     problems, reported, roles = [], set[str](), list(roles)
@@ -57,9 +63,7 @@ def survive(out: Path, roles: list[str], flags: list[object], rng: random.Random
                 time.sleep(rng.uniform(0, 2 * pause))
                 if (role := roles.pop(0)) == "driver":
                     break
-                with suppress(psutil.NoSuchProcess):
-                    victim = rng.choice(wait_for(lambda: soak.members(role)))
-                    victim.send_signal(rng.choice([signal.SIGKILL, signal.SIGTERM]))
+                strike(soak, role, rng)
             if soak.driver.poll() is not None:
                 problems.append(f"the soak ended by itself: {soak.output[-500:]}")
             family = soak.family()

@@ -9,7 +9,7 @@ from msgspec import structs
 from ..runs.records import OPTIMIZER, Finding
 from ..triage.features import features
 from ..triage.ledger import Sighting, best_match
-from ..triage.triggers import same_cause
+from ..triage.triggers import differs_only_in_shape, same_cause, same_error
 from .recorder import Recorder
 from .schedule import Schedule
 from .worker import Sighted
@@ -72,7 +72,15 @@ class Intake:
             return None
         ledger = self._recorder.ledger
         unheard = [entry for entry in ledger.like(finding.backend, finding.symptom) if entry.id not in knew]
-        twin = best_match(unheard, features(finding.sent)) or next(
-            (entry for entry in unheard if same_cause(entry.trigger, finding.trigger)), None
+        # A guess must not excuse a new bug, so known findings are left out.
+        unheard = [entry for entry in unheard if not self._recorder.findings[entry.id].known]
+        found, trigger = features(finding.sent), finding.trigger
+        alike = (
+            entry
+            for entry in unheard
+            if same_cause(entry.trigger, trigger)
+            or same_error(entry.symptom, entry.trigger, trigger)
+            or differs_only_in_shape(entry.trigger, trigger, found)
         )
+        twin = best_match(unheard, found) or next(alike, None)
         return twin.id if twin else None

@@ -106,6 +106,7 @@ def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:
                 trigger and not unmet(trigger, features(finding.sent)) for trigger in entry.known.triggers
             )
             and finding.version in entry.known.seen_in
+            and entry.known.within_codes is None
         )
         if entry.concerns(greeting) and (entry.known.id == identity or explains):
             return entry.known
