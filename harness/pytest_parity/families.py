@@ -19,6 +19,7 @@ from ..campaign.options import Options
 from ..campaign.recorder import Recorder, new_summary
 from ..campaign.worker import Worker
 from ..running.runner import Runner
+from ..runs.records import Finding
 from ..triage.known import KnownCase, load_known
 
 Hint = Callable[[Case, int], Case]  # given a case and its index
@@ -44,10 +45,11 @@ class Family(NamedTuple):
         allowed = options.space().ops or OPS
         return structs.replace(options, ops=tuple(op for op in self.ops + self.companions if op in allowed))
 
-    def fuzz(self, options: Options, seed: int, listener: Listener) -> Recorder:
+    def fuzz(self, options: Options, seed: int, listener: Listener, earlier: list[Finding]) -> Recorder:
+        """`earlier` findings are recognized when they are met again, and not shrunk a second time."""
         options = self.narrow(options)
         seed = seed * len(FAMILIES) + FAMILIES.index(self)  # or two families could make the same graphs
-        recorder = Recorder(new_summary(seed, []), None, listener)
+        recorder = Recorder(new_summary(seed, []), None, listener, earlier)
         with closing(_HintingCrew(options, seed, load_known(options.known), self.hint)) as crew:
             Campaign(options, crew, recorder).run()
         return recorder

@@ -1,7 +1,7 @@
 """The tests that `--parity` adds: one for each family of cases, and one for each stored case."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..campaign.recorder import Recorder
 from ..campaign.replaying import Stored, load_stored, replay
 from ..parity import ParityError
 from ..running.panel import open_panel
+from ..runs.records import Finding
 from ..terminal import finding_text, headline
 from ..triage.known import KnownCase
 from .families import FAMILIES, Family
@@ -28,6 +29,7 @@ class Setup:
     options: Options
     chosen: bool  # whether the backends were named on the command line
     run: SharedRun
+    fuzzed: list[Finding] = field(default_factory=list)  # what this process's fuzzing tests have found
 
 
 SETUP = pytest.StashKey[Setup]()
@@ -47,7 +49,7 @@ class ParityTest(pytest.Item):
         try:
             with interrupts.handled():
                 recorder = job()
-                self._setup.run.add(recorder.summary)
+                self._setup.run.add(recorder.summary, recorder.met)
         except interrupts.Interrupted:
             raise KeyboardInterrupt from None
         if recorder.summary.state == "interrupted":
@@ -83,11 +85,15 @@ class FuzzTest(ParityTest):
         self.add_marker("parity_fuzz")
 
     def runtest(self) -> None:
-        run = self._setup.run
-        self.user_properties.append(("seed", run.opening.seed))
-        recorder = self._check(lambda: self.family.fuzz(self._share(), run.opening.seed, run.listen))
-        if not recorder.checked:
+        self.user_properties.append(("seed", self._setup.run.opening.seed))
+        if not self._check(self._fuzz).checked:
             pytest.skip("the backends support none of its cases")
+
+    def _fuzz(self) -> Recorder:
+        setup = self._setup
+        recorder = self.family.fuzz(self._share(), setup.run.opening.seed, setup.run.listen, setup.fuzzed)
+        setup.fuzzed = list(recorder.findings.values())
+        return recorder
 
     def _share(self) -> Options:
         """The options, with this test's part of the budget. Every process works out the same parts."""

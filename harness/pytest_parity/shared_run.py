@@ -41,14 +41,15 @@ class SharedRun:
                         (entry,) = (entry for entry in self._test.findings if entry.id == finding.id)
                         summary.findings.append(msgspec.structs.replace(entry, count=0))
 
-    def add(self, test: Summary) -> None:
+    def add(self, test: Summary, met: Counter[str]) -> None:
+        """`met` says how often the test met each finding."""
         with self._summary() as (_, summary):
-            counts = {entry.id: entry.count for entry in test.findings}
+            listed = [entry.id for entry in test.findings]
             met_before = {entry.id for entry in summary.findings if entry.count}
             for entry in summary.findings:
-                entry.count += counts.get(entry.id, 0)
+                entry.count += met[entry.id]
             summary.timeline += [
-                (summary.seconds + seconds, summary.cases + cases, len(met_before | {*list(counts)[:found]}))
+                (summary.seconds + seconds, summary.cases + cases, len(met_before | {*listed[:found]}))
                 for seconds, cases, found in test.timeline
             ]
             summary.cases += test.cases

@@ -84,6 +84,8 @@ def test_a_failure_reads_well_and_its_command_replays_it(failed, tmp_path):
     for text in ("= maximum(", "accepted nan", "needs"):
         assert text in output
     assert "Traceback" not in output
+    assert list(outcomes(folder).values()).count("failure") > 1
+    assert len((folder / "runners").read_text().split()) <= 2  # one start, and one to confirm the finding
     assert (latest(folder).summary.cases, len(latest(folder).findings)) == (301, 1)
 
     command = [*shlex.split(re.search("replay: (.*)", output)[1]), "--out", tmp_path]
