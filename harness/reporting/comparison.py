@@ -67,8 +67,8 @@ class _Replayer:
             return status, f"This run did not meet it, but its case fails when replayed with {where}."
         if result.outcome != "fixed":
             raise _CannotTell(f"its case could not be replayed: {result.detail}")
-        if finding.stability in ("intermittent", "did not repeat"):
-            raise _CannotTell("its case passes now, but it did not always fail")
+        if finding.stability not in ("repeats", "after earlier cases"):
+            raise _CannotTell("its case passes now, but it was never shown to fail every time")
         return "fixed", f"Its case passes when replayed with {where}. What follows is how it used to fail."
 
     def _optimizer(self, spec: str) -> str:

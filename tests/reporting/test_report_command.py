@@ -106,7 +106,7 @@ def test_a_stored_run_never_chooses_what_is_started(tmp_path):
         ({"version": "9"}, {}, "it did not use the mine that is here"),
         ({"name": "other"}, {}, "it did not use mine"),
         ({}, {"machine": "riscv64"}, "says nothing about riscv64"),
-        ({}, {"stability": "intermittent"}, "did not always fail"),
+        ({}, {"stability": "intermittent"}, "never shown to fail every time"),
         ({}, {"case": pool_case()}, "could not be replayed"),
     ],
 )
