@@ -19,8 +19,19 @@ class Greeting(Struct, frozen=True, omit_defaults=True):
     dtypes: tuple[str, ...] | None = None
 
 
+class OutputQuant(Struct):
+    """Unlike a case file's, it may hold keys that we do not know."""
+
+    scale: float
+    zero_point: int
+
+
+class Output(TensorDocument):
+    quant: OutputQuant | None = None
+
+
 class Reply(Struct):
-    outputs: list[TensorDocument] | None = None
+    outputs: list[Output] | None = None
     unsupported: str | None = None
     error: str | None = None
 

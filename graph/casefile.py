@@ -33,6 +33,7 @@ def load_with_notes(path: Path) -> tuple[Case, Document]:
     try:
         document = _tidy(read_json(path))
         notes = {key: document.pop(key) for key in NOTES if isinstance(document, dict) and key in document}
+        msgspec.json.encode(notes)  # refuses a lone surrogate, which no report could hold
         return from_document(document), notes
     except (InvalidCase, UnicodeError) as error:
         raise InvalidCase(f"{path}: {error}") from None

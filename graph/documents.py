@@ -29,14 +29,14 @@ class TensorDocument(Struct):
     dtype: str
     shape: tuple[int, ...]
     data: str | list[int | float | bool | str]
-    quant: Quant | None = None
 
 
 class _Constant(TensorDocument, forbid_unknown_fields=True):
+    quant: Quant | None = None
     name: str = ""
 
 
-class _Input(TensorDocument, kw_only=True, forbid_unknown_fields=True):
+class _Input(_Constant, kw_only=True):
     name: str
 
 
@@ -133,7 +133,7 @@ def read_tensor(entry: object) -> Tensor:
     return _tensor(msgspec.convert(entry, _Constant))
 
 
-def _tensor(described: TensorDocument) -> Tensor:
+def _tensor(described: _Constant) -> Tensor:
     TensorType(described.dtype, described.shape, described.quant)  # type: ignore[arg-type]  # limits come first
     return Tensor(read_array(described), described.quant)
 

@@ -43,6 +43,8 @@ def dtype_name(array: Array) -> str:
 def round_to(value: float, dtype: DType) -> float:
     """The value of `dtype` nearest to `value`; an `int` for the dtypes that are not floats."""
     if dtype in FLOATS:
+        if math.isnan(value):
+            return math.nan  # one object, so that nodes that hold it are equal
         with np.errstate(over="ignore"):
             return float(NUMPY_DTYPE[dtype].type(value))
     least, greatest = FINITE_RANGE[dtype]

@@ -1,11 +1,14 @@
 """SIGINT and SIGTERM ask a run to stop at its next step, so that what it has found is saved."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 requested = threading.Event()
+_INSISTENT_SECONDS = 3.0  # a second signal sooner than this is an echo of the first
 
 
 class Interrupted(Exception):
@@ -24,7 +27,16 @@ def handled() -> Iterator[None]:
         yield
         return
     signals = (signal.SIGINT, signal.SIGTERM)
-    previous = [signal.signal(number, lambda *_: requested.set()) for number in signals]
+    first = math.inf
+
+    def request(*_: object) -> None:
+        nonlocal first
+        first = min(first, time.monotonic())
+        requested.set()
+        if time.monotonic() - first > _INSISTENT_SECONDS:  # stuck where no one looks, as in a user's pass
+            raise KeyboardInterrupt
+
+    previous = [signal.signal(number, request) for number in signals]
     try:
         yield
     finally:

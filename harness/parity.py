@@ -51,6 +51,9 @@ def assert_parity(
     folders = (known,) if isinstance(known, str | PathLike) else known
     checker, findings = _checker(specs, tuple(passes), tuple(Path(x).resolve() for x in folders), timeout)
 
+    for runner in checker.panel.values():  # others share it
+        runner.timeout = timeout
+
     def keep(_: int, sighting: Sighting) -> None:
         if sighting.finding:
             findings[sighting.id] = sighting.finding

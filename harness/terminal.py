@@ -22,7 +22,8 @@ def replay_command(finding: Finding, case_file: Path) -> str:
     words = ["graphparity", "replay", str(case_file)]
     if finding.spec and finding.spec not in BUILT_IN:
         words += ["--pass" if finding.backend == OPTIMIZER else "--backend", finding.spec]
-    return printable(shlex.join(words))
+    # Into a folder of its own, or the replay would set aside the run that the other findings are in.
+    return printable(shlex.join([*words, "--out", "reports/replay"]))
 
 
 def details(finding: Finding, folder: Path | None = None) -> str:
@@ -64,5 +65,6 @@ def finding_text(finding: Finding, folder: Path | None = None) -> str:
 _STABILITY = {
     "intermittent": "intermittent: this case fails on some runs only",
     "after earlier cases": "fails only after {} earlier case(s), which the case file holds",
+    "not examined": "not shrunk: the runner would not start again after this case",
     "did not repeat": "did not repeat: seen once, and not on the same case again",
 }

@@ -34,8 +34,8 @@ def shape(choices: Choices, least: Shape, budget: int) -> Shape:
     for axis in order:
         cap = budget // (math.prod(extents) // extents[axis])
         extents[axis] = min(cap, extents[axis] - 1 + extent(choices, cap))
-    if budget > LARGE:
-        _fill(choices, extents, budget)
+    if budget > LARGE and choices.chance(0.9):
+        choices.together(lambda: _fill(choices, extents, budget))
     return tuple(extents)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..graph import ops
+from ..graph.limits import MAX_TENSOR_ELEMENTS
 from ..graph.ops import LAYOUTS, Layout, WindowAxis
 from ..graph.ops.elementwise import broadcast_shape
 from ..graph.ops.pooling import POOL_KINDS
@@ -13,6 +14,7 @@ from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor
 from . import data, extents, sliding
 from .builder import Builder
 
+_MOST_READS = 2**27  # of one window op; only tensors far past the default size come near it
 _WINDOW_RANKS = (3, 4, 4, 4, 5)
 _RANKS = {"pool": _WINDOW_RANKS, "max_pool_indices": _WINDOW_RANKS, "conv2d": (4,), "weights_reshape": (4,)}
 
@@ -196,9 +198,15 @@ def _window_attributes(axes: list[WindowAxis]) -> dict[str, Any]:
 
 
 def _within_cap(b: Builder, axes: list[WindowAxis], planes: int) -> list[WindowAxis]:
-    if planes * math.prod([axis.windows for axis in axes]) <= b.cap:
-        return axes
-    return [sliding.without_padding(axis) for axis in axes]
+    outputs, padded = (
+        planes * math.prod([a.windows for a in axes]),
+        planes * math.prod([a.padded for a in axes]),
+    )
+    if outputs * math.prod([axis.size for axis in axes]) > _MOST_READS:
+        return [sliding.without_padding(axis._replace(stride=axis.span)) for axis in axes]
+    if outputs > b.cap or padded > MAX_TENSOR_ELEMENTS:
+        return [sliding.without_padding(axis) for axis in axes]
+    return axes
 
 
 def _pooling(b: Builder, request: Request) -> str:
@@ -247,7 +255,7 @@ def _conv2d(b: Builder, request: Request) -> str:
     wish = sliding.kernel(choices, 2, min(b.theme.budget, 128))
     if request.window or choices.chance(0.2):  # most convolutions of real networks are 1×1
         wish = sliding.Kernel("square", (request.window or 1,) * 2)
-    least = join_shape(layout, 1, choices.pick((1, 1, 2, 4)), wish.sizes)
+    least = join_shape(layout, 1, choices.pick((1, 1, 1, 2, 4, 8, 16)), wish.sizes)
     x = _first_operand(b, request, least)
     kind = b.types[x]
     batch, channels, spatial = split_shape(layout, kind.shape)

@@ -1,8 +1,10 @@
 """Pooling in one, two and three dimensions."""
 
+import math
 from typing import Any, Literal
 
 from ..errors import InvalidCase, unknown
+from ..limits import MAX_INDEX_READS
 from ..tensor import NUMBERS, DType, Quant, Shape, TensorType
 from .sliding import Sliding, WindowAxis, split_shape
 
@@ -63,4 +65,7 @@ class MaxPoolIndices(Pooling, frozen=True, kw_only=True):
     op: str = "max_pool_indices"
 
     def result_type(self, *operands: TensorType) -> TensorType:
-        return TensorType("int32", self._pooled_shape(operands[0]), self.out_quant)
+        result = TensorType("int32", self._pooled_shape(operands[0]), self.out_quant)
+        if result.size * math.prod(self.size) > MAX_INDEX_READS:
+            raise InvalidCase(f"its windows are past the limit of {MAX_INDEX_READS:,} reads in all")
+        return result

@@ -42,11 +42,15 @@ class Accumulator(NamedTuple):
             error = self.error(magnitude, divisor)
             return make(low - error, high + error, nan)
 
-        error = self.error(add_up(np.minimum(terms.magnitude, self.greatest)), divisor)
+        # Rounding is monotone, so each bound needs only the error of its own finite terms.
+        low_error, high_error = (
+            self.error(add_up(np.where(np.isfinite(bound), np.abs(bound), 0)), divisor)
+            for bound in (terms.low, terms.high)
+        )
         # Some order adds all the terms of one sign first.
         rises = add_up(np.maximum(terms.high, 0)) * (1 + self.relative) > self.greatest
         falls = add_up(np.minimum(terms.low, 0)) * (1 + self.relative) < -self.greatest
         low, high = mend_bounds(low, high)
-        result = make(low - error, high + error, nan, rises & falls)
+        result = make(low - low_error, high + high_error, nan, rises & falls)
         result = widen(result, rises & (high > -np.inf), np.inf, np.inf)
         return widen(result, falls & (low < np.inf), -np.inf, -np.inf)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...graph.case import Case
 from ...graph.errors import UsageError
+from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ...graph.passes import PASSES, Pass
 from ...graph.passes.pipeline import pass_name
 from ...strategies.space import Space
@@ -33,12 +34,14 @@ class Tally:
     checked: int = 0
     unsupported: int = 0
     avoided: int = 0
+    unconfirmed: int = 0
     coverage: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Tally") -> None:
         self.checked += other.checked
         self.unsupported += other.unsupported
         self.avoided += other.avoided
+        self.unconfirmed += other.unconfirmed
         self.coverage.update(other.coverage)
 
 
@@ -63,6 +66,7 @@ class Checker:
         known: Sequence[KnownCase] = (),
         *,
         from_files: bool = False,
+        max_elements: int = MAX_TENSOR_ELEMENTS,
     ) -> None:
         """Cases `from_files` keep their names, and are worth a closer look than one of many thousands."""
         self.ledger = Ledger()
@@ -72,7 +76,7 @@ class Checker:
             pass_name(rule): spec for rule, spec in zip(own, passes, strict=True) if isinstance(spec, str)
         }
         self.optimizer = Optimizer([*own, *PASSES], frozenset(claimed(Space(), panel).declared_ops))
-        subjects = {name: Subject(name, runner) for name, runner in panel.items()}
+        subjects = {name: Subject(name, runner, max_elements) for name, runner in panel.items()}
         writer = Writer(self.optimizer, subjects, keeps_names=from_files)
         self._investigators = {
             name: Investigator(subject, self.ledger, known, writer, thorough=from_files)
@@ -134,7 +138,7 @@ class Checker:
                 for position, answer in zip(positions, answers[runner], strict=False):
                     verdict = judge(trials[position], answer, runner.greeting)
                     causes = (
-                        self._investigators[name].causes(trials[position], verdict)
+                        self._investigators[name].causes(cases[position], trials[position], verdict)
                         if isinstance(verdict, Failure)
                         else ()
                     )
@@ -162,6 +166,7 @@ def _count(checked: Checked, trials: list[Trial]) -> None:
         for own, result in zip(covered, checked.results[name], strict=True):
             if result and not isinstance(result.verdict, Unsupported):
                 tally.checked += 1
+                tally.unconfirmed += result.verdict is not None and not result.findings
                 continue
             tally.unsupported += result is not None
             tally.avoided += result is None

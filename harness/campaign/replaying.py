@@ -9,7 +9,6 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from ...backends.protocol import request_line
 from ...backends.registry import BUILT_IN
 from ...graph.case import Case
 from ...graph.casefile import load_with_notes, read_json
@@ -18,6 +17,7 @@ from ...graph.errors import InvalidCase, UsageError
 from .. import interrupts
 from ..running.panel import canonical, open_panel
 from ..running.runner import Runner
+from ..running.trial import Trial
 from ..running.verdict import Failure, Unsupported
 from ..runs.folder import RunFolder, holds_run
 from ..runs.records import OPTIMIZER, Outcome, Replayed
@@ -29,6 +29,8 @@ from .events import FileReplayed, Listener, ignore
 from .options import Options
 from .recorder import Recorder, new_summary
 
+_INTERMITTENT_REPLAYS = 50  # one pass does not show that such a finding is fixed
+
 
 class Origin(Struct, frozen=True, rename={"optimizer_pass": "pass"}):
     """A case file's `found_on` entry."""
@@ -36,6 +38,7 @@ class Origin(Struct, frozen=True, rename={"optimizer_pass": "pass"}):
     backend: str | None = None
     optimizer_pass: str | None = None
     after: tuple[Document, ...] = ()
+    intermittent: bool = False
 
 
 class Stored(NamedTuple):
@@ -160,8 +163,12 @@ def _replay_one(
         recorder.sighted(index, sighting)
 
     for name, runner in runners.items() if stored.earlier else ():
-        Subject(name, runner).restart(list(map(request_line, stored.earlier)))
-    checked = checker.check([stored.case], sighted, runners)
+        claimed = [trial for trial in map(Trial, stored.earlier) if not trial.outside(runner.greeting)]
+        Subject(name, runner).restart([trial.request.line for trial in claimed])
+    for _ in range(_INTERMITTENT_REPLAYS if stored.origin.intermittent else 1):
+        checked = checker.check([stored.case], sighted, runners)
+        if any(result and result.findings for (result,) in checked.results.values()):
+            break
     recorder.advance(1, checked.tallies, checked.passes)
     for name, (result,) in checked.results.items():
         if name == OPTIMIZER:

@@ -59,7 +59,7 @@ class Worker:
         panel = open_panel(options.backends, options.timeout)
         self.space = claimed(options.space(), panel)
         self._generator = Generator(self.space)
-        self._checker = Checker(panel, options.passes, known)
+        self._checker = Checker(panel, options.passes, known, max_elements=options.max_elements)
         self._seed = seed
         self._chunk = 1
         self._reached = 0

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
 import sys
+import traceback
 
 import typer
 
@@ -30,4 +31,7 @@ def main() -> None:
         from ...graph.text import printable
 
         print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # a fault of ours; Python's own status, 1, would read as a finding
+        traceback.print_exc()
         sys.exit(2)

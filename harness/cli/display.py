@@ -112,6 +112,7 @@ class Display:
                 "checked": entry.checked,
                 "unsupported": entry.unsupported,
                 "withheld after a crash or hang": entry.avoided,
+                "timed out or killed once, and right on a second try": entry.unconfirmed,
             }
             shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]
             self._say(f"  {printable(entry.name)}: {', '.join(shown)}")

@@ -22,6 +22,7 @@ CAVEATS: dict[Stability, str] = {
     "repeats": "",
     "intermittent": "It fails on some runs of this case and not on others.",
     "after earlier cases": "It fails only after earlier cases, which the case file holds too.",
+    "not examined": "The runner would not start again after this case, so it was not shrunk.",
     "did not repeat": "It failed once, and did not fail when it was run again.",
 }
 

@@ -167,6 +167,10 @@ class Runner:
 
     def _submit(self, requests: Sequence[Request], patience: float) -> None:
         process = self.start()
+        pump([process], 0)
+        if process.lines and self._history:  # a late extra line would be taken for the next reply
+            self.stop()
+            process = self.start()
         process.take_errors()
         self._pending, self._answers, self._patience = deque(requests), [], patience
         process.send(b"".join([request.line for request in requests]))
@@ -178,6 +182,8 @@ class Runner:
             request, limit = self._pending[0], self._limit(self._pending[0])
             if process.lines:
                 reply = _decoded(process.lines.popleft())
+                if process.lines and len(self._pending) == 1 and isinstance(reply, Reply):
+                    reply = _malformed("one case got more than one line", process.lines[0])
             elif len(process.partial_line) > request.reply_bytes:
                 reply = _malformed("the line does not end", bytes(process.partial_line[:200]))
             elif process.ended:

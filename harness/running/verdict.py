@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
-from ...backends.protocol import Greeting
-from ...graph.documents import TensorDocument, read_array
+from ...backends.protocol import Greeting, Output
+from ...graph.documents import read_array
 from ...graph.errors import InvalidCase
-from ...graph.tensor import Tensor
+from ...graph.tensor import Quant, Tensor
 from ...graph.text import number_text, printable, type_text
 from ..runs.records import MALFORMED, Symptom, WrongOutput
 from .elements import element_text, first_index, range_text
@@ -62,13 +62,15 @@ def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
 
 
 def error_sign(message: str) -> str:
-    first_line = message.strip().partition("\n")[0][:400]
-    return re.sub(r"#(?:[\s,x×]*#)+", "#", _PARTICULARS.sub("#", first_line))[:120]
+    lines = message.strip().splitlines() or [""]
+    line = lines[-1 if lines[0].startswith("Traceback") else 0][:400]
+    return re.sub(r"#(?:[\s,x×]*#)+", "#", _PARTICULARS.sub("#", line))[:120]
 
 
-def _judge_output(trial: Trial, name: str, output: TensorDocument, greeting: Greeting) -> Failure | None:
+def _judge_output(trial: Trial, name: str, output: Output, greeting: Greeting) -> Failure | None:
     kind = trial.case.graph.types[name]
-    same_type = output.dtype == kind.dtype and output.quant in (None, kind.quant)
+    quant = output.quant and Quant(output.quant.scale, output.quant.zero_point)
+    same_type = output.dtype == kind.dtype and quant in (None, kind.quant)
     if not same_type or output.shape != kind.shape:
         came = f"{output.dtype}[{','.join(map(str, output.shape))}]"
         came += f" (scale {output.quant.scale:g}, zero {output.quant.zero_point})" if output.quant else ""

@@ -102,6 +102,8 @@ def finding_case_json(finding: Finding, **notes: Any) -> str:
     """The finding's case file, which records where it was found."""
     flag = "pass" if finding.backend == OPTIMIZER else "backend"
     origin: dict[str, Any] = {flag: finding.spec}
+    if finding.stability in ("intermittent", "did not repeat"):
+        origin["intermittent"] = True
     if finding.earlier:
         origin["after"] = [to_document(case) for case in finding.earlier]
     return case_json(finding.case, found_on=origin, **notes)
@@ -124,7 +126,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def run_files(folder: Path) -> list[Path]:
     """The paths in a folder that a run would own."""
-    of_findings = [path for name in FINDING_FILES for path in folder.glob(f"findings/*/{name}")]
+    homes = [path.parent for path in folder.glob("findings/*/finding.json")]
+    of_findings = [home / name for home in homes for name in FINDING_FILES]
     return [*of_findings, *(folder / name for name in RUN_FILES)]
 
 

@@ -15,7 +15,7 @@ OPTIMIZER = "optimizer"  # the backend that a wrong pass is filed under
 MALFORMED = "malformed reply"  # the sign of an error in the protocol itself
 
 Kind = Literal["mismatch", "error", "crash", "hang"]
-Stability = Literal["repeats", "intermittent", "after earlier cases", "did not repeat"]
+Stability = Literal["repeats", "intermittent", "after earlier cases", "did not repeat", "not examined"]
 Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
 
 
@@ -133,6 +133,7 @@ class BackendEntry(Struct, kw_only=True):
     checked: int = 0
     unsupported: int = 0
     avoided: int = 0  # cases withheld because they would repeat a crash or a hang
+    unconfirmed: int = 0  # cases on which it timed out or was killed, and then did right
     spec: str = ""
     allow: tuple[str, ...] = ()
     coverage: dict[str, int] = {}  # checked nodes by "op/dtype/layout/feature"; "-" stands for none

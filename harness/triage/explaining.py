@@ -32,8 +32,8 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
     symptom, draft = minimal.failure.symptom, Draft(minimal.trial.case)
     own = features(minimal.trial.case)
     needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
-    if not needs_values:
-        own = {key: value for key, value in own.items() if not key.startswith("values.")}
+    ignored = ("values.",) * (not needs_values) + ("input.",) * bool(draft.nodes)
+    own = {key: value for key, value in own.items() if not key.startswith(ignored)}
     failing, passing = [own], []
     for edited, other_kernel in _valid_variants(draft):
         if probe.spent():

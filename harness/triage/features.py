@@ -31,7 +31,7 @@ def family(node: ops.Node) -> str:
 
 def features(case: Case) -> Features:
     graph = case.graph
-    observed = [*_of_graph(graph), *_of_hints(case), *_of_values(case)]
+    observed = [*_of_graph(graph), *_of_inputs(graph), *_of_hints(case), *_of_values(case)]
     for node in graph.nodes:
         if node.inputs:
             observed += [(f"{family(node)}.{name}", value) for name, value in _of_node(graph, node)]
@@ -60,6 +60,15 @@ def _of_graph(graph: Graph) -> Observations:
     yield "graph.constant", any(not node.inputs for node in graph.nodes)
     yield "graph.shared", any(len(nodes) + graph.outputs.count(name) > 1 for name, nodes in readers.items())
     yield "graph.passthrough", any(name in graph.inputs for name in graph.outputs)
+
+
+def _of_inputs(graph: Graph) -> Observations:
+    """These count only for a fault that needs no op at all."""
+    yield "input.op", "any"
+    for kind in graph.inputs.values():
+        yield "input.dtype", kind.dtype
+        yield "input.extent", _above_one(max(kind.shape, default=1))
+        yield "input.rank", _above_one(kind.rank)
 
 
 def _of_hints(case: Case) -> Observations:

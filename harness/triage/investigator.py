@@ -6,9 +6,11 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ...graph.case import Case
+from ...graph.errors import UsageError
+from ..interrupts import Interrupted
 from ..running.trial import Trial
 from ..running.verdict import Failure, fails_with
-from ..runs.records import Signature, Trigger
+from ..runs.records import Signature, Stability, Trigger
 from ..shrinking.cutting import cut_to, operations
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import Reducer, localize
@@ -48,13 +50,23 @@ class Investigator:
         match = best_match(fatal, features(trial.case))
         return match is not None and self._quarantine.skips(match.id)
 
-    def causes(self, trial: Trial, failure: Failure) -> Iterator[Sighting]:
+    def causes(self, case: Case, trial: Trial, failure: Failure) -> Iterator[Sighting]:
         """The caller records each sighting in the ledger before it asks for the next."""
         pending, seen = [Failing(trial, failure)], set()
+        if self._thorough and case.graph is not trial.case.graph and failure.symptom.kind != "hang":
+            # The user knows the graph as written, so that is the one to shrink if it fails too.
+            verdict = Probe(self._subject.check)(written := Trial(case))
+            pending += [Failing(written, verdict)] if isinstance(verdict, Failure) else []
         for _ in range(_MOST_CAUSES):
             if not pending:
                 return
-            sighting = self._cause(pending.pop(), pending)
+            start = pending.pop()
+            try:
+                sighting = self._cause(start, pending)
+            except UsageError:  # the runner will not start again, perhaps because of this very case
+                if sighting := self._unshrunk(start, "not examined"):
+                    yield sighting
+                raise
             if sighting and (
                 sighting.id not in seen or sighting.signature not in (None, *self._ledger.signatures)
             ):
@@ -175,8 +187,15 @@ class Investigator:
                 alike = _one_cause(twin, trigger, minimal.trial.case, probe)
             if alike:
                 return self._repeat(replace(signature, id=twin.id), start, minimal, probe)
-        if signature.id in self._ledger.counts:
-            return Sighting(signature.id, signature=signature)
+        if signature.id in self._ledger.counts or signature.id in self._recognizer.known:
+            same_id = [entry for entry in self._ledger.signatures if entry.id == signature.id]
+            if signature.id not in self._recognizer.known and any(
+                same_cause(s.trigger, trigger) for s in same_id
+            ):
+                return Sighting(signature.id, signature=signature)
+            signature = replace(signature, id=finding_id(self._subject.name, symptom, trigger, exact=True))
+            if signature.id in self._ledger.counts:
+                return Sighting(signature.id, signature=signature)
         return self._new(signature, start, _smallest(minimal, probe, trigger, foreign), explanation, probe)
 
     def _new(
@@ -207,17 +226,24 @@ class Investigator:
 
     def _unsteady(self, start: Failing) -> Sighting | None:
         """A failure that the case alone does not bring back. Nothing can be said of its trigger."""
-        symptom, name = start.failure.symptom, self._subject.name
-        identity = finding_id(name, symptom, {})
-        if identity in self._ledger.counts:
+        symptom = start.failure.symptom
+        if (identity := finding_id(self._subject.name, symptom, {})) in self._ledger.counts:
             return Sighting(identity)
-        earlier = self._subject.history_needed(*start)
-        if earlier is None and (symptom.kind == "hang" or symptom.sign in FROM_OUTSIDE):
+        try:
+            earlier = self._subject.history_needed(*start)
+        except Interrupted:
+            earlier = None
+        return self._unshrunk(start, "after earlier cases" if earlier else "did not repeat", earlier or ())
+
+    def _unshrunk(
+        self, start: Failing, stability: Stability, earlier: Sequence[Case] = ()
+    ) -> Sighting | None:
+        symptom, name = start.failure.symptom, self._subject.name
+        if stability == "did not repeat" and (symptom.kind == "hang" or symptom.sign in FROM_OUTSIDE):
             return None  # the machine was busy, or someone killed the runner
-        finding = self._writer.unshrunk(identity, self._subject, start)
-        finding.stability = "did not repeat" if earlier is None else "after earlier cases"
-        finding.earlier = tuple(earlier or ())
-        return Sighting(identity, finding, Signature(identity, name, symptom, {}))
+        finding = self._writer.unshrunk(finding_id(name, symptom, {}), self._subject, start)
+        finding.stability, finding.earlier = stability, tuple(earlier)
+        return Sighting(finding.id, finding, Signature(finding.id, name, symptom, {}))
 
 
 def _one_cause(earlier: Signature, trigger: Trigger, minimal: Case, probe: Probe) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 
 from ...graph.case import Case
 from ...graph.documents import from_document
+from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ..running.runner import Request, Runner, exchange
 from ..running.trial import Trial
 from ..running.verdict import Failure, Unsupported, Verdict, fails_with, judge
@@ -18,12 +19,14 @@ _BRIEF_PATIENCE = 1 / 20
 
 
 class Subject:
-    def __init__(self, name: str, runner: Runner) -> None:
-        self.name, self.runner = name, runner
+    def __init__(self, name: str, runner: Runner, max_elements: int = MAX_TENSOR_ELEMENTS) -> None:
+        self.name, self.runner, self._max_elements = name, runner, max_elements
 
     def check(self, trial: Trial, patience: float = 1) -> Verdict:
         if reason := trial.outside(self.runner.greeting):
             return Unsupported(reason)
+        if any(kind.size > self._max_elements for kind in trial.case.graph.types.values()):
+            return Unsupported("it is past --max-elements")
         return judge(trial, self.runner.ask(trial.request, patience), self.runner.greeting)
 
     def restart(self, earlier: Sequence[bytes] = ()) -> None:
@@ -51,7 +54,7 @@ class Subject:
         history, deadline = answer.history[: answer.age], time.monotonic() + SECONDS
 
         def fails_after(lines: Sequence[bytes]) -> bool:
-            verdict = self.check_afresh(trial, lines)
+            verdict = self.check_afresh(trial, lines, HANG_PATIENCE)
             return fails_with(verdict, failure.symptom)
 
         if not fails_after(history):

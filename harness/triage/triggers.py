@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 
+from ...graph.ops import OPS
+from ...graph.tensor import DTYPES
 from ..runs.records import MALFORMED, Condition, Symptom, Trigger
 from .features import Features
 
@@ -11,6 +13,7 @@ WIDESPREAD = 3
 # One size or stride with a path of its own differs from the next; one vector tail is like the next.
 _EXACT_MATTERS = ("size", "stride")
 _THRESHOLDS = ("extent", "axes", "rank", "batch", "channels", "filters")
+_PLAINEST_FIRST = (*OPS, "avg", "max", "l2", *DTYPES)
 # Facts of a case's geometry. A minimal case has many of them by chance.
 INCIDENTAL = (
     *("square", "global", "symmetric", "pointwise", "strided", "padded", "skips", "unit_extent"),
@@ -169,11 +172,21 @@ def differs_only_in_shape(earlier: Trigger, later: Trigger, found: Features) -> 
     )
 
 
-def finding_id(backend: str, symptom: Symptom, trigger: Trigger) -> str:
-    """The same from run to run, since it holds nothing of the case that first showed the fault."""
-    choices = {f"{key}={'|'.join(c.among)}" for key, c in trigger.items() if 0 < len(c.among) < WIDESPREAD}
-    families = {key.partition(".")[0] for key in trigger if name_of(key) == "op"}
+def finding_id(backend: str, symptom: Symptom, trigger: Trigger, exact: bool = False) -> str:
+    """The same from run to run, since it holds nothing of the case that first showed the fault.
+
+    It leaves out what another start could change: thresholds, and all but the plainest of many ops or
+    dtypes. Two causes can therefore clash, and then the second gets an `exact` id.
+    """
+    words = _outline(trigger)
+    for key, condition in trigger.items():
+        if exact:
+            words.add(f"{key}={condition}")
+        elif 0 < len(condition.among) < WIDESPREAD:
+            words.add(f"{key}={'|'.join(condition.among)}")
+        elif name_of(key) in ("op", "dtype"):
+            words.add(f"{key}={next(word for word in _PLAINEST_FIRST if word in condition.among)}…")
     # One fault gives a wrong shape on some cases and wrong values on others.
     sign = "" if symptom.kind == "mismatch" and trigger else symptom.sign
-    words = [backend, symptom.kind, sign, *sorted(_outline(trigger) | choices | families)]
-    return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:8]
+    text = "\n".join([backend, symptom.kind, sign, *sorted(words)])
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

@@ -44,6 +44,10 @@ def variants(draft: Draft) -> Iterator[Variant]:
 
 
 def _other_ops(draft: Draft) -> Edits:
+    if not draft.nodes:  # is it passing an input through that fails, or anything at all?
+        (source, *_), name = draft.outputs, draft.unused_name("y")
+        other = draft.rewired(source, name)
+        yield other.with_node(ops.Reshape(name=name, inputs=(source,), shape=draft.types[source].shape))
     for node in draft.nodes.values():
         if isinstance(node, ops.Broadcasting):
             for op in BROADCASTING_OPS:

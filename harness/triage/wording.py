@@ -108,7 +108,8 @@ def indifferent(keys: Iterable[str]) -> tuple[str, ...]:
 def title(case: Case, symptom: Symptom) -> str:
     nodes = [node for node in case.graph.nodes if node.inputs] or case.graph.nodes
     names = [f"{getattr(node, 'kind', '')} {node.op}".strip() for node in nodes]
-    subject = " → ".join(names) if 0 < len(names) < 5 else f"a graph of {len(names)} nodes"
+    subject = " → ".join(names) if len(names) < 5 else f"a graph of {len(names)} nodes"
+    subject = subject or "returning an input as it is"
     if symptom.kind == "mismatch":
         return f"{subject} gives {'' if symptom.sign == 'values' else 'the '}wrong {symptom.sign}"
     if symptom.sign == MALFORMED:

@@ -1,0 +1,158 @@
+"""What the reference accepts and refuses, against values worked out by hand."""
+
+import itertools
+from math import inf, nan, sqrt
+
+import numpy as np
+import pytest
+from faults.cases import case, node, pool, tensor
+from faults.plain import FORMULAS, PlainBackend
+from support import generated
+
+from graphparity.graph.ops import Arithmetic, Comparison
+from graphparity.graph.reference import TRAITS, Range, elementwise, evaluate
+from graphparity.graph.reference.intervals import compare
+from graphparity.graph.tensor import Quant
+
+TOP = float(np.finfo(np.float32).max)
+UP = 1 + 2**-23
+
+
+def verdicts(shown, *answers, traits=()):
+    accepted = evaluate(shown, frozenset(traits))["y"]
+    return [bool(accepted.accepts(np.reshape(answer, accepted.low.shape)).all()) for answer in answers]
+
+
+def binary(op, a, b, dtype="float32", **attributes):
+    return case(node(op, "a", "b", **attributes), a=tensor(a, dtype), b=tensor(b, dtype))
+
+
+def row(values, dtype="float32", **quant):
+    return tensor([[[values]]], dtype, **quant)
+
+
+@pytest.mark.parametrize(
+    ("shown", "right", "wrong"),
+    [
+        (binary("add", 1, 2), [3], [3 + 2**-22, 3 - 2**-22]),
+        (binary("add", 1, 1e-30), [1, UP], [1 - 2**-24, UP + 2**-23]),
+        (binary("add", 2048, 1, "float16"), [2048, 2050], [2052, 2047]),
+        (binary("mul", TOP, 2), [TOP, inf], [nan, TOP / 2]),
+        (binary("mul", 0, inf), [nan], [0, inf]),
+        (binary("div", 1, 3), [1 / 3, np.float32(1 / 3) * UP], [0.33334]),
+        (binary("div", 1, -0.0), [-inf], [inf, 0]),
+        (binary("pow", -2, 3), [-8], [8, nan]),
+        (binary("pow", -2, 0.5), [nan], [sqrt(2)]),
+        (binary("pow", nan, 0), [1], [nan]),
+        (binary("maximum", nan, 1), [nan], [1]),
+        (binary("prelu", 0, inf), [0, -0.0], [nan]),
+        (binary("sub", 2**30 + 1, 1, "int32"), [2**30], [2**30 + 1]),
+        (binary("mul", 2**30, 4, "int32"), [0, 2**31 - 1], []),
+        (binary("not_equal", nan, nan), [True], [False]),
+        (binary("add", 2, 3, "uint8", out_quant=Quant(2, 0)), [2, 3], [1, 4]),
+        (binary("add", 2, 3, "uint8", out_quant=Quant(1.9, 0)), [3], [2, 4]),
+        (binary("mul", 127, 127, "int8"), [127], [-128, 126]),
+        (binary("less_equal", 7, 7, "int8"), [True], [False]),
+        (case(node("quantize", "x", dtype="int8", quant=Quant(1, 0)), x=tensor(nan)), [-128, 0, 127], []),
+        (case(pool("avg", "NCHW", (1, 2)), x=row([TOP, TOP])), [TOP, inf], [nan, 0]),
+        (case(pool("avg", "NCHW", (1, 2)), x=row([60_000, 60_000], "float16")), [60_000], [inf]),
+        (case(pool("avg", "NCHW", (1, 1000)), x=row([1] * 1000)), [1], [1000 / 1001]),
+        (case(pool("max", "NCHW", (1, 2), padding=((0, 0), (1, 0))), x=row([-inf])), [-inf], [-TOP, 0]),
+        (
+            case(
+                pool("avg", "NCHW", (1, 2), padding=((0, 0), (1, 0))),
+                x=row([14], "uint8", quant=Quant(1, 10)),
+            ),
+            [12],
+            [7],
+        ),
+        (
+            case(node("max_pool_indices", "x", layout="NCHW", size=(1, 3)), x=row([5, 1, 5])),
+            [0, 2],
+            [1, 3, -1],
+        ),
+        (
+            case(
+                node("conv2d", "x", "w", layout="NCHW", padding=((0, 0), (1, 0))), x=row([2]), w=row([inf, 3])
+            ),
+            [6, nan],
+            [inf],
+        ),
+    ],
+)
+def test_one_node(shown, right, wrong):
+    assert verdicts(shown, *right, *wrong) == [True] * len(right) + [False] * len(wrong)
+
+
+@pytest.mark.parametrize(
+    ("kind", "exclude", "expected"),
+    [
+        ("max", False, [2, 4, 4]),
+        ("avg", True, [1.5, 3, 4]),
+        ("avg", False, [1, 3, 2]),
+        ("l2", False, [sqrt(5 / 3), sqrt(29 / 3), sqrt(8)]),
+    ],
+)
+def test_padding_counts_as_asked_and_overhang_never_does(kind, exclude, expected):
+    window = {"stride": (1, 2), "padding": ((0, 0), (1, 1)), "rounding": "ceil", "exclude_padding": exclude}
+    shown = case(pool(kind, "NCHW", (1, 3), **window), x=row([1, 2, 3, 4]))
+    assert verdicts(shown, expected, np.multiply(expected, [1, 1, 1.0001])) == [True, False]
+
+
+def test_the_bias_is_the_last_row_of_each_group():
+    weights = tensor(np.arange(1, 9).reshape(4, 1, 1, 2))
+    shown = case(node("weights_reshape", "w", "b", groups=2), w=weights, b=tensor([10, 20, 30, 40]))
+    assert evaluate(shown)["y"].low.tolist() == [[[1, 3], [2, 4], [10, 20]], [[5, 7], [6, 8], [30, 40]]]
+
+
+def test_dividing_by_a_computed_zero_gives_either_infinity_and_nothing_between():
+    shown = case(node("sub", "x", "x", name="zero"), node("div", "x", "zero"), x=tensor(1))
+    assert verdicts(shown, inf, -inf, 0, nan) == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("trait", "shown", "answer"),
+    [
+        ("flush_subnormals", binary("add", 1e-40, 1e-40), 0),
+        ("nan_in_minmax", binary("maximum", nan, 1), 1),
+        ("nan_in_max_pool", case(pool("max", "NCHW", (1, 2)), x=row([nan, 1])), 1),
+        ("quant_error", binary("add", 2, 3, "uint8"), 6),
+        ("half_accumulate", case(pool("avg", "NCHW", (1, 2)), x=row([60_000, 60_000], "float16")), inf),
+        (
+            "reassociate",
+            case(node("sub", "a", "a", name="t"), node("add", "t", "b"), a=tensor(1e9), b=tensor(1)),
+            0,
+        ),
+    ],
+)
+def test_only_its_trait_admits_a_documented_difference(trait, shown, answer):
+    others = TRAITS.keys() - {trait, "nan_in_minmax"}
+    assert verdicts(shown, answer, traits=[trait]) + verdicts(shown, answer, traits=others) == [True, False]
+
+
+@pytest.mark.parametrize("op", [*Arithmetic.ops, "prelu", *Comparison.ops])
+def test_a_range_holds_the_result_of_every_value_in_its_operands(op):
+    points = np.array([-inf, -TOP, -3, -1, -0.5, -0.0, 0, 0.5, 1, 2, 2.5, TOP, inf])
+    spans = list(itertools.combinations_with_replacement(range(len(points)), 2))
+    low, high = points[np.array(spans).T]
+    a, b = Range(low[:, None], high[:, None]), Range(low[None], high[None])
+    with np.errstate(all="ignore"):
+        accepted = (
+            compare(op, a, b)
+            if op in Comparison.ops
+            else elementwise.binary(op, a, b, "float32", frozenset())
+        )
+        for x, y in itertools.product(points, repeat=2):
+            # Whole arrays, since NumPy takes a scalar exponent of 0.5 for a square root.
+            result = FORMULAS[op](*(np.full(accepted.low.shape, value, np.float32) for value in (x, y)))
+            assert accepted.accepts(result)[a.holds(x) & b.holds(y)].all(), (x, y)
+
+
+def test_traits_only_widen_and_a_typical_value_is_accepted():
+    for shown in generated(400):
+        strict, wide = evaluate(shown), evaluate(shown, frozenset(TRAITS))
+        for name, actual in zip(shown.graph.outputs, PlainBackend().run(shown), strict=True):
+            typical = strict[name].typical(shown.graph.types[name].dtype)
+            assert all(
+                ranges[name].accepts(x).all() for ranges in (strict, wide) for x in (actual, typical)
+            ), shown

@@ -1,0 +1,108 @@
+import math
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import find, given, settings
+from hypothesis import strategies as st
+from support import generated
+
+from graphparity import strategies as gs
+from graphparity.graph.errors import UsageError
+from graphparity.graph.ops import LAYOUTS, OPS
+from graphparity.graph.passes import PASSES, rewrites
+from graphparity.harness.shrinking.cost import input_elements
+from graphparity.strategies.generator import Generator
+from graphparity.strategies.space import Space
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+
+
+def smallest(strategy, condition):
+    return find(strategy, condition, settings=settings(seeded, max_examples=2000), random=random.Random(0))
+
+
+@seeded
+@given(st.data())
+def test_the_parts_compose(data):
+    shapes = data.draw(gs.broadcastable_shapes(3, max_elements=100))
+    assert math.prod(np.broadcast_shapes(*shapes)) <= 100
+    assert math.prod(data.draw(gs.reshapes(shapes[0]))) == math.prod(shapes[0])
+    assert data.draw(gs.values(shapes[1], "int8")).type.shape == shapes[1]
+    spatial = data.draw(gs.shapes(min_rank=1, max_rank=3))
+    assert len(data.draw(gs.layouts(len(spatial)))) == len(spatial) + 2
+    for axis, extent in zip(data.draw(gs.windows(spatial)), spatial, strict=True):
+        starts = [window * axis.stride - axis.before for window in range(axis.windows)]
+        assert starts
+        assert all(
+            any(0 <= start + tap * axis.dilation < extent for tap in range(axis.size)) for start in starts
+        )
+
+
+@seeded
+@given(gs.cases(ops=["reshape", "pool"], dtypes=["float16"], max_nodes=3, max_elements=50))
+def test_cases_keep_to_their_arguments(case):
+    assert {node.op for node in case.graph.nodes} <= {"reshape", "pool"}
+    assert len(case.graph.nodes) <= 3
+    assert all(kind.dtype == "float16" and kind.size <= 50 for kind in case.graph.types.values())
+
+
+@pytest.mark.parametrize("special", [np.isnan, np.isneginf, lambda x: x == np.finfo(np.float32).max])
+def test_values_reach_the_special_ones(special):
+    assert special(smallest(gs.values((3,)), lambda tensor: special(tensor.array).any()).array).any()
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        lambda node: node.op == "pool" and node.rounding == "ceil" and max(node.stride) > 1,
+        lambda node: node.op == "weights_reshape" and len(node.inputs) == 2,
+        lambda node: node.op == "transpose" and node.perm != tuple(sorted(node.perm)),
+    ],
+)
+def test_hypothesis_shrinks_a_case_to_one_small_node(wanted):
+    case = smallest(gs.cases(), lambda case: any(map(wanted, case.graph.nodes)))
+    assert len(case.graph.nodes) == 1
+    assert input_elements(case) <= 8
+    assert not case.hints.stated()
+
+
+@pytest.mark.parametrize(("max_nodes", "max_elements"), [(1, 1), (2, 7), (30, 100)])
+def test_a_campaign_keeps_to_its_limits(max_nodes, max_elements):
+    for case in generated(300, max_nodes=max_nodes, max_elements=max_elements):
+        assert 1 <= len(case.graph.nodes) <= max_nodes
+        assert max(kind.size for kind in case.graph.types.values()) <= max_elements
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_each_op_can_be_generated_alone(op):
+    assert {node.op for case in generated(20, ops=[op]) for node in case.graph.nodes} == {op}
+
+
+def test_a_campaign_soon_covers_every_op_dtype_layout_and_pass():
+    cells, fired = set(), Counter()
+    for case in generated(1500):
+        cells |= {(n.op, case.graph.dtype_of(n), getattr(n, "layout", None)) for n in case.graph.nodes}
+        fired.update(rewrite.name for rewrite in rewrites(case.graph))
+    layouts = {"pool": LAYOUTS, "max_pool_indices": LAYOUTS, "conv2d": ("NCHW", "NHWC")}
+    possible = {
+        (op, d, layout) for op in OPS for d in OPS[op].dtypes(op) for layout in layouts.get(op, [None])
+    }
+    assert cells == possible
+    assert fired.keys() == {rule.__name__ for rule in PASSES}
+
+
+def test_a_case_depends_only_on_its_seed_and_index():
+    backward = Generator(Space(max_elements=256))
+    assert [repr(backward.case(1, index)) for index in range(49, -1, -1)][::-1] == list(
+        map(repr, generated(50))
+    )
+    assert len({repr(case) for case in generated(50) + generated(50, seed=2)}) == 100
+
+
+def test_declared_lists_bind_even_the_dtypes_that_an_op_brings_along():
+    space = Space(ops=("less", "add")).claimed_by(None, ["float32"])
+    assert space.operand_dtypes() == {"add": ("float32",)}
+    with pytest.raises(UsageError, match="valid ones are"):
+        gs.cases(ops=["softmax"])
