@@ -23,6 +23,7 @@ class Theme:
     budget: int  # elements in a new tensor
     profile: str | None = None  # of most values
     constants: float = 0.25  # how often a second operand is a constant
+    scalars: float = 0.6  # how often such a constant holds a single value
     sharing: float = 0.25  # how often it is a value that the graph already has
     exposure: float = 0.2  # how often a value that is read is an output too
     requantizing: float = 0.65  # how often a quantized value gets parameters of its own
@@ -54,7 +55,9 @@ class Builder:
 
     def fresh(self, kind: TensorType, profile: str, constant: bool = False) -> str:
         """A new input, or a constant if one is wanted and the node that will read it still has room."""
-        array = data.values(self.choices, kind, profile)
+        return self.leaf(kind, data.values(self.choices, kind, profile), constant)
+
+    def leaf(self, kind: TensorType, array: Array, constant: bool) -> str:
         if constant and self.room > 1 and "constant" in self.table:
             return self.add("constant", value=Tensor(array, kind.quant))
         name = f"x{len(self._values)}"
@@ -74,10 +77,10 @@ class Builder:
         if profile is None or self.choices.chance(0.25):
             profile = self.choices.pick(data.PROFILES)
         # An int32 that overflows may be anything, so it would check nothing.
-        multiplies = op in ("mul", "squared_difference", "prelu")
-        return (
-            "large" if multiplies and dtype == "int32" and profile in data.OVERFLOWING_INTEGERS else profile
-        )
+        if dtype == "int32" and op in ("mul", "squared_difference", "prelu"):
+            return "large" if profile in data.OVERFLOWING_INTEGERS else profile
+        # Past 2**24, an integer that takes a detour through float32 comes back changed.
+        return "wide" if dtype == "int32" and self.choices.chance(0.25) else profile
 
     def recent(self, suits: Callable[[TensorType], bool]) -> str | None:
         """A value that suits, counted back from the newest so that it survives the removal of older nodes."""
@@ -100,14 +103,24 @@ class Builder:
         if choices.chance(self.theme.sharing) and (shared := self.recent(suits)):
             return shared
         constant, profile = choices.chance(self.theme.constants), self.profile(op, dtype)
-        if constant and choices.chance(0.6):
+        if constant and choices.chance(self.theme.scalars):
             profile, shape = "scalar", choices.pick(((), (), (1,), (1,) * min(6, len(shape) + 1), shape))
         else:
             shape = extents.partner(choices, shape, self.theme.budget)
         if op == "pow" and profile != "scalar" and not choices.chance(0.25):
             profile = choices.pick(("ties", "unit", "positive"))
         kind = TensorType(dtype, shape, like) if op == "select" else self.new_type(dtype, shape, like)
-        return self.fresh(kind, profile, constant)
+        if profile != "scalar":
+            return self.fresh(kind, profile, constant)
+        # A maximum's bound leans low and a minimum's high, as in a clamp.
+        drawn = [data.scalar(choices, kind) for _ in range(3 if op in ("maximum", "minimum") else 1)]
+        return self.leaf(kind, data.filled(kind, min(drawn) if op == "maximum" else max(drawn)), constant)
+
+    def neighbour(self, name: str) -> str | None:
+        """A new input whose values equal another's, or are one step away."""
+        if name not in self._values or self.types[name].dtype == "bool":
+            return None
+        return self.leaf(self.types[name], data.nudged(self.choices, self._values[name]), constant=False)
 
     def parameter(self, op: str, kind: TensorType) -> str:
         """Weights or a bias: a value of exactly this shape."""

@@ -47,8 +47,6 @@ def values(choices: Choices, kind: TensorType, profile: str) -> Array:
     numbers: Array
     if profile == "counting":
         numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
-    elif profile == "scalar":
-        numbers = np.full(kind.size, scalar(choices, kind))
     elif kind.dtype == "bool":
         numbers = choices.bulk().random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
     else:
@@ -135,6 +133,19 @@ def _codes(rng: Generator, kind: TensorType, profile: str) -> Array:
     low, high = bounds.get(profile, (least, greatest))
     codes: Array = np.minimum(np.maximum(np.floor(rng.uniform(low, high + 1, kind.size)), least), greatest)
     return codes
+
+
+def filled(kind: TensorType, value: float) -> Array:
+    return np.full(kind.shape, value, NUMPY_DTYPE[kind.dtype])
+
+
+def nudged(choices: Choices, array: Array) -> Array:
+    """Each element as it is, or with its last bit flipped: the nearest other value, in any dtype."""
+    bits = array.view(f"u{array.itemsize}")
+    flips = (choices.bulk().random(array.shape) < 0.6) & np.isfinite(array)
+    result = np.asarray(bits ^ flips).view(array.dtype)
+    result.flags.writeable = False
+    return result
 
 
 def scalar(choices: Choices, kind: TensorType) -> float:

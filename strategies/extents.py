@@ -31,9 +31,14 @@ def shape(choices: Choices, least: Shape, budget: int) -> Shape:
     # The axis served first has the most room. Most often that is the innermost, which vector loops run along.
     first = choices.integer(0, len(extents) - 1) if choices.chance(0.5) else 0
     order = [-1 - (first + step) % len(extents) for step in range(len(extents))]
+    tiled = order[:2] if budget >= 100 and choices.chance(0.2) else []  # blocked loops have a tail in each
     for axis in order:
         cap = budget // (math.prod(extents) // extents[axis])
-        extents[axis] = min(cap, extents[axis] - 1 + extent(choices, cap))
+        if axis in tiled:
+            side = cap if axis == tiled[-1] else math.isqrt(cap)
+            extents[axis] = max(extents[axis], choices.integer(min(side, 40) // 2, min(side, 40)))
+        else:
+            extents[axis] = min(cap, extents[axis] - 1 + extent(choices, cap))
     if budget > LARGE and choices.chance(0.9):
         choices.together(lambda: _fill(choices, extents, budget))
     return tuple(extents)

@@ -45,7 +45,7 @@ class Generator:
         self._ops = self._ops or ["constant"]
         self._patterns = patterns.available(self._table)
         cells = self._cells()
-        repeats = len(cells) // (2 * len(patterns.PATTERNS)) + 1
+        repeats = 2 * len(cells) // (3 * len(patterns.PATTERNS)) + 1
         self._openings = Deck[Request | Pattern]([*cells, *self._patterns * repeats])
         self._layers = Deck(
             _layers(cells) if space.min_nodes == 1 and space.tensor_cap > 1.5 * LAYER_ELEMENTS else []
@@ -61,7 +61,7 @@ class Generator:
             profile=choices.pick(data.PROFILES),
             constants=choices.pick((0, 0.15, 0.3, 0.7)),
             sharing=choices.pick((0.05, 0.25, 0.6)),
-            exposure=choices.pick((0, 0, 0.15, 0.5)),
+            exposure=choices.pick((0, 0, 0, 0.3, 0.5)),
             requantizing=choices.pick((0.1, 0.65, 0.9)),
         )
         most = space.max_nodes if theme.budget <= 2048 else max(space.min_nodes, space.max_nodes // 4)
@@ -149,7 +149,7 @@ class Generator:
             if not builder.room or (source and not self._takes(op, builder.types[source])):
                 break
             if pattern.constants:  # and later steps look back, as in maximum(x, x × c)
-                builder.theme = replace(theme, constants=0.9, sharing=0.3 if position else 0)
+                builder.theme = replace(theme, constants=0.95, scalars=0.85, sharing=0.25 if position else 0)
             then = steps[position + 1] if position + 1 < len(steps) else None
             dtype = dtype if dtype in self._table[op] else self._table[op][0]
             result = add_node(builder, Request(op, dtype, source, then))

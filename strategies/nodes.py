@@ -15,7 +15,8 @@ from . import data, extents, sliding
 from .builder import Builder
 
 _MOST_READS = 2**27  # of one window op; only tensors far past the default size come near it
-_WINDOW_RANKS = (3, 4, 4, 4, 5)
+_TELLING_APART = (*ops.Comparison.ops, "sub", "squared_difference")  # close operands are their hard case
+_WINDOW_RANKS = (3, 4, 4, 4, 4, 4, 5)
 _RANKS = {"pool": _WINDOW_RANKS, "max_pool_indices": _WINDOW_RANKS, "conv2d": (4,), "weights_reshape": (4,)}
 
 
@@ -126,7 +127,8 @@ def _pad(b: Builder, request: Request) -> str:
 def _binary(b: Builder, request: Request) -> str:
     x = _first_operand(b, request)
     kind = b.types[x]
-    operands = [x, b.companion(request.op, kind.dtype, kind.shape, kind.quant)]
+    near = b.neighbour(x) if b.choices.chance(0.3 if request.op in _TELLING_APART else 0.03) else None
+    operands = [x, near or b.companion(request.op, kind.dtype, kind.shape, kind.quant)]
     if b.choices.chance(0.15 if request.op in ("pow", "prelu") else 0.45):
         operands.reverse()
     if not kind.quant or not issubclass(ops.OPS[request.op], ops.Arithmetic):
@@ -209,6 +211,15 @@ def _within_cap(b: Builder, axes: list[WindowAxis], planes: int) -> list[WindowA
     return axes
 
 
+def _pool_kind(b: Builder, x: str) -> str:
+    """After a pad, mostly a kind for which its value is neutral."""
+    if isinstance(pad := b.nodes.get(x), ops.Pad) and b.choices.chance(0.7):
+        return (
+            "max" if pad.value <= FINITE_RANGE[b.types[x].dtype][0] else b.choices.pick(("avg", "avg", "l2"))
+        )
+    return b.choices.pick(POOL_KINDS)
+
+
 def _pooling(b: Builder, request: Request) -> str:
     choices, layout = b.choices, _layout(b, request)
     wish = sliding.kernel(choices, len(layout) - 2, b.theme.budget)
@@ -217,7 +228,7 @@ def _pooling(b: Builder, request: Request) -> str:
     x = _first_operand(b, request, least=join_shape(layout, 1, 1, wish.sizes))
     source = b.types[x]
     pools = request.op == "pool"
-    kind = "max" if source.dtype == "int32" or not pools else request.kind or choices.pick(POOL_KINDS)
+    kind = "max" if source.dtype == "int32" or not pools else request.kind or _pool_kind(b, x)
     batch, channels, spatial = split_shape(layout, source.shape)
     axes = sliding.window_axes(choices, wish, spatial, dilates=kind == "max", pools=True)
     axes = _within_cap(b, axes, batch * channels)

@@ -25,6 +25,7 @@ def _chain(*steps: str | tuple[str, ...], fans_out: bool = False, constants: boo
     return Pattern(tuple((step,) if isinstance(step, str) else step for step in steps), fans_out, constants)
 
 
+# The repeats are weights.
 PATTERNS = (
     _chain("reshape", "reshape"),
     _chain("reshape", "reshape", "reshape"),
@@ -36,11 +37,14 @@ PATTERNS = (
     _chain("transpose", _WINDOW, "transpose"),
     _chain("pad", "pool"),
     _chain("pad", "pool"),
+    _chain("pad", "pool"),
     _chain("pad", _WINDOW),
     _chain("pad", "conv2d"),
     _chain("constant", "transpose", _ANY),
     _chain("constant", "dequantize", _ANY),
+    _chain("broadcast_to", _ANY),
     _chain("broadcast_to", (*_ANY, *Comparison.ops, "select")),
+    _chain("maximum", "minimum", constants=True),
     _chain("maximum", "minimum", constants=True),
     _chain(_EXTREME, _EXTREME, constants=True),
     _chain(_LINEAR, _LINEAR, constants=True),

@@ -8,7 +8,7 @@ from .choices import Choices
 
 # Libraries keep special paths for square and global windows, and overflow in large ones.
 Style = Literal["free", "square", "global", "large"]
-STYLES: tuple[Style, ...] = ("free",) * 9 + ("square",) * 7 + ("global",) * 2 + ("large",) * 2
+STYLES: tuple[Style, ...] = ("free",) * 9 + ("square",) * 9 + ("global",) * 2 + ("large",) * 2
 
 
 class Kernel(NamedTuple):
@@ -16,12 +16,16 @@ class Kernel(NamedTuple):
 
     style: Style
     sizes: Shape
+    stride: int | None = None
 
 
 def kernel(choices: Choices, rank: int, budget: int) -> Kernel:
     style = choices.pick(STYLES)
+    if style == "square" and choices.chance(0.55):  # the windows of real networks
+        size, stride = choices.pick(((2, 2), (2, 2), (3, 2), (3, 1)))
+        return Kernel(style, (size,) * rank, stride)
     if style == "square":
-        return Kernel(style, (choices.pick((2, 2, 2, 3, 3, 3, 3, 1, 4, 5, 7)),) * rank)
+        return Kernel(style, (choices.pick((2, 2, 3, 3, 3, 1, 4, 5, 7)),) * rank)
     if style == "free":
         return Kernel(style, tuple([choices.pick((1, 1, 2, 2, 2, 3, 3, 4, 5, 6)) for _ in range(rank)]))
     reach = max(2, int(min(budget, 4096) ** (1 / rank)))
@@ -43,7 +47,7 @@ def window_axes(
             stride, dilation = axes[0].stride, axes[0].dilation
         else:
             usual = (1, 1, 2, 2, 2, 2, size) if wish.style == "square" else (1, 1, 2, 2, 3, size)
-            stride = choices.pick((*usual, 3, size + 1))
+            stride = wish.stride or choices.pick((*usual, 3, size + 1))
             dilation = choices.pick((1, 2, 2, 3, 4)) if dilated else 1
         if wish.style == "large":  # keeps the reads near the size of the input
             stride = max(stride, min(size, extent - size) // 3)

@@ -9,6 +9,7 @@ from ...graph.case import NO_HINTS
 from ...graph.tensor import NUMPY_DTYPE, Tensor
 from .draft import Draft, Edits
 from .refitting import refitted
+from .shape_edits import cropped
 
 
 def fewer_outputs(draft: Draft) -> Edits:
@@ -57,6 +58,8 @@ def fewer_hints(draft: Draft) -> Edits:
         yield draft.with_hints(memory={other: how for other, how in hints.memory.items() if other != name})
     for parts in range(2, min(hints.window_parts, 9)):
         yield draft.with_hints(window_parts=parts)
+    if hints.window_parts > 2:  # what a split gets wrong depends on the extent that it splits
+        yield from cropped(draft.with_hints(window_parts=2))
 
 
 def separate_operands(draft: Draft) -> Edits:

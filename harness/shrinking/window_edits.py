@@ -118,16 +118,24 @@ def padding_for_data(draft: Draft) -> Edits:
     for node in draft.nodes.values():
         if isinstance(node, ops.Sliding):
             old = slides(draft, node)
-            for index, (window, _, _) in enumerate(old):
-                for extent in smaller(window.extent)[:3]:
-                    lost = window.extent - extent
-                    for before in dict.fromkeys([0, lost, lost // 2]):
-                        padded = window._replace(
-                            extent=extent, before=window.before + before, after=window.after + lost - before
-                        )
-                        yield with_slides(
-                            draft, node, [*old[:index], Slide(padded, index, before), *old[index + 1 :]]
-                        )
+            for index, slide in enumerate(old):
+                for window, start in _mostly_padding(slide.window):
+                    yield with_slides(
+                        draft, node, [*old[:index], Slide(window, index, start), *old[index + 1 :]]
+                    )
+
+
+def _mostly_padding(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
+    for extent in smaller(axis.extent)[:3]:
+        lost = axis.extent - extent
+        for before in dict.fromkeys([0, lost, lost // 2]):
+            yield (
+                axis._replace(extent=extent, before=axis.before + before, after=axis.after + lost - before),
+                before,
+            )
+    if 1 < axis.extent < 5:
+        for size, stride, before, after in product((2, 3), (1, 2, 3), (0, 1, 2), (0, 1, 2)):
+            yield WindowAxis(1, size, stride, before, after, axis.dilation, axis.ceil), 0
 
 
 def _is_sane(axis: WindowAxis) -> bool:

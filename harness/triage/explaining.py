@@ -18,6 +18,8 @@ from .triggers import WIDESPREAD, essentials, generalized, name_of, unmet, with_
 from .variants import variants
 
 _SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
+_SHARE = 0.85  # of the budget; the rest is for the last shrink
+_BY_ABSENCE = ("pointwise", "strided", "padded", "skips", "unit_extent", "single")
 _MOST_ESCAPES = 6
 _MOST_CANDIDATES = 24  # of each editor, in the search for escapes
 
@@ -36,7 +38,7 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
     own = {key: value for key, value in own.items() if not key.startswith(ignored)}
     failing, passing = [own], []
     for edited, other_kernel in _valid_variants(draft):
-        if probe.spent():
+        if probe.spent(_SHARE):
             break
         case = edited.case()
         if case is None or case == minimal.trial.case:
@@ -54,6 +56,8 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
         else:
             passing.append(found)
     trigger = generalized(failing, passing)
+    if not is_counted(draft):  # a neighbour with more to do may have passed for want of the right values
+        trigger = {key: condition for key, condition in trigger.items() if name_of(key) not in _BY_ABSENCE}
     # A larger neighbour may have passed for want of the right values, unless even its shape matters.
     if is_counted(draft) or any(name_of(key) == "square" for key in trigger):
         trigger = with_exact_numbers(trigger, failing, passing)
