@@ -66,7 +66,7 @@ class Display:
     def _show(self, event: events.Event) -> None:
         match event:
             case events.Started(summary, notes):
-                self._first = summary.cases, summary.seconds
+                self._first, self._logged = (summary.cases, summary.seconds), time.monotonic()
                 names = [" ".join(filter(None, (b.name, b.version, b.machine))) for b in summary.backends]
                 self._say("\n".join(map(printable, [f"backends: {', '.join(names)}", *notes])))
                 self._advance(summary)
@@ -99,7 +99,7 @@ class Display:
         done, total = (cases, self._cases) if self._cases else (seconds, self._options.seconds)
         self._bar.update(self._task, description=status, completed=done, total=total)
         if not self._console.is_terminal and time.monotonic() - self._logged >= _LOG_SECONDS:
-            self._logged += _LOG_SECONDS
+            self._logged = time.monotonic()
             self._say(f"{summary.seconds / 60:.0f} min: {status}")
 
     def _conclude(self, recorder: Recorder) -> None:
