@@ -75,3 +75,18 @@ def test_an_address_with_no_scheduler_is_bad_usage(start, scheme):
         assert soak.driver.wait(60) == 2
     assert "cannot reach a Dask scheduler" in soak.output
     assert "Traceback" not in soak.output
+
+
+@pytest.mark.parametrize("loss", ["signal", "scheduler"])  # the cluster is of no use after the second
+def test_a_soak_on_a_cluster_saves_before_it_ends(cluster, start, loss):
+    soak = start("--backend", PLAIN, "--time", "1h", "--scheduler", cluster.scheduler_address, *CHEAP)
+    soak.wait_until_started()
+    if loss == "signal":
+        soak.driver.terminate()
+        assert soak.driver.wait(10) == 130
+    else:
+        cluster.sync(cluster.scheduler.close)
+        assert soak.driver.wait(60) == 2
+        assert "lost the Dask scheduler" in soak.output
+    assert "Traceback" not in soak.output, soak.output
+    assert soak.summary()["state"] == "interrupted"
