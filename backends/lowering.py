@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..graph import ops
 from ..graph.ops import Padding, WindowAxis
 from ..graph.ops.sliding import layout_perm
-from ..graph.tensor import FINITE_RANGE, FLOATS, Array, DType, Quant, Shape, Tensor, TensorType
+from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor, TensorType
 from .source import Source
 
 
@@ -36,29 +36,6 @@ class Value(Struct, frozen=True):
     @property
     def zero(self) -> int:
         return self.quant.zero_point if self.quant else 0
-
-
-def reach(axis: WindowAxis) -> int:
-    """How far the last window reaches past the data."""
-    return max(0, (axis.windows - 1) * axis.stride + axis.span - axis.before - axis.extent)
-
-
-def divisors(node: ops.Pool, axes: Sequence[WindowAxis]) -> Array:
-    """What the average divides by, for each window."""
-    counts = np.ones((), np.float32)
-    for axis in axes:
-        starts = np.arange(axis.windows) * axis.stride
-        first, end = (axis.before, axis.before + axis.extent) if node.exclude_padding else (0, axis.padded)
-        counts = np.multiply.outer(counts, np.minimum(starts + axis.size, end) - np.maximum(starts, first))
-    return counts.astype(np.float32)
-
-
-def channels_first(layout: str) -> str:
-    return "NC" + layout[1:].replace("C", "")
-
-
-def channels_last(layout: str) -> str:
-    return layout.replace("C", "") + "C"
 
 
 class Lowering(Source):

@@ -4,17 +4,18 @@ import math
 
 from ...graph import ops
 from ...graph.ops import WindowAxis
+from ...graph.ops.geometry import channels_last, divisors, reach
 from ...graph.tensor import Tensor
 from ..base import Unsupported
-from ..lowering import Value, channels_last, divisors, reach
+from ..lowering import Value
 from ..tensorflow.sliding import (
     MAX_GATHERED_ELEMENTS,
-    _counts_padding,
-    _divides_natively,
-    _is_dilated,
-    _is_same,
-    _is_valid,
-    _taps,
+    counts_padding,
+    divides_natively,
+    is_dilated,
+    is_same,
+    is_valid,
+    window_taps,
 )
 from .calls import Calls
 
@@ -23,8 +24,8 @@ POOLS = {"max": "MAX_POOL_2D", "avg": "AVERAGE_POOL_2D", "l2": "L2_POOL_2D"}
 
 class SlidingCalls(Calls):
     def pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value | str:
-        fits = len(axes) < 3 and x.dtype != "int32" and not _is_dilated(axes)
-        fits = fits and (node.kind == "max" or _divides_natively(node, axes))
+        fits = len(axes) < 3 and x.dtype != "int32" and not is_dilated(axes)
+        fits = fits and (node.kind == "max" or divides_natively(node, axes))
         same_codes = x.quant == node.out_quant and (node.kind == "max" or (node.kind == "avg" and fits))
         through_float = x.dtype == "float16" or (x.quant and not same_codes)
         x = self.relabel(self.to_float(x) if through_float else x, node.layout, channels_last(node.layout))
@@ -38,7 +39,7 @@ class SlidingCalls(Calls):
         if len(axes) == 1:
             axes, x = [WindowAxis(1), *axes], self.reshape(x, (x.shape[0], 1, *x.shape[1:]))
         # The kernel never counts its own padding.
-        own_padding = node.kind == "max" or not _counts_padding(node, axes)
+        own_padding = node.kind == "max" or not counts_padding(node, axes)
         x, window = self._window(axes, x, x.lowest if node.kind == "max" else x.zero, own_padding)
         options = f"Pool2DOptionsT({window}, filterWidth={axes[1].size}, filterHeight={axes[0].size})"
         shape = (x.shape[0], axes[0].windows, axes[1].windows, x.shape[3])
@@ -46,8 +47,8 @@ class SlidingCalls(Calls):
 
     def _window(self, axes: list[WindowAxis], x: Value, fill: float, own_padding: bool) -> tuple[Value, str]:
         """x, padded unless the kernel does that itself, and the options that pools and convolutions share."""
-        same = own_padding and _is_same(axes) and not _is_valid(axes)
-        if not same and not _is_valid(axes):
+        same = own_padding and is_same(axes) and not is_valid(axes)
+        if not same and not is_valid(axes):
             x = self.pad(x, ((0, 0), *[(axis.before, reach(axis)) for axis in axes], (0, 0)), fill)
         padding = "SAME" if same else "VALID"
         return x, f"schema.Padding.{padding}, strideW={axes[1].stride}, strideH={axes[0].stride}"
@@ -63,7 +64,9 @@ class SlidingCalls(Calls):
             flat = self.pad(flat, ((0, 0), (0, 1), (0, 0)), 0)
         if node.kind == "l2":
             flat = self.shaped("SQUARE", flat, flat.shape)
-        taps = self.let("taps", self.constant(Tensor(_taps(axes, None if node.kind == "max" else cells))))
+        taps = self.let(
+            "taps", self.constant(Tensor(window_taps(axes, None if node.kind == "max" else cells)))
+        )
         windows = self.shaped(
             "GATHER", flat, (batch, count, size, channels), taps, options="GatherOptionsT(1)"
         )

@@ -7,35 +7,36 @@ import numpy as np
 
 from ...graph import ops
 from ...graph.ops import Layout, WindowAxis
+from ...graph.ops.geometry import channels_last, divisors, reach
 from ...graph.ops.sliding import join_shape
 from ...graph.tensor import FLOATS, Array, Tensor
 from ..base import Unsupported
-from ..lowering import Lowering, Value, channels_last, divisors, reach
+from ..lowering import Lowering, Value
 
 QUANTIZED_DTYPE = {"uint8": "tf.quint8", "int8": "tf.qint8"}
 MAX_GATHERED_ELEMENTS = 2**27
 
 
-def _is_valid(axes: list[WindowAxis]) -> bool:
+def is_valid(axes: list[WindowAxis]) -> bool:
     return not any(axis.before or reach(axis) for axis in axes)
 
 
-def _is_same(axes: list[WindowAxis]) -> bool:
+def is_same(axes: list[WindowAxis]) -> bool:
     return all(a.before == a.same_padding[0] and a.windows == -(-a.extent // a.stride) for a in axes)
 
 
-def _is_dilated(axes: list[WindowAxis]) -> bool:
+def is_dilated(axes: list[WindowAxis]) -> bool:
     return any(axis.dilation > 1 and axis.size > 1 for axis in axes)
 
 
-def _counts_padding(node: ops.Pool, axes: list[WindowAxis]) -> bool:
+def counts_padding(node: ops.Pool, axes: list[WindowAxis]) -> bool:
     return not node.exclude_padding and any(a.before or min(a.after, reach(a)) for a in axes)
 
 
-def _divides_natively(node: ops.Pool, axes: list[WindowAxis]) -> bool:
-    if _counts_padding(node, axes):
+def divides_natively(node: ops.Pool, axes: list[WindowAxis]) -> bool:
+    if counts_padding(node, axes):
         return not any(axis.overhang for axis in axes)
-    return _is_valid(axes) or _is_same(axes)
+    return is_valid(axes) or is_same(axes)
 
 
 def _has_kernel(x: Value, axes: list[WindowAxis]) -> bool:
@@ -46,7 +47,7 @@ def _explicit(axes: list[WindowAxis]) -> list[list[int]]:
     return [[0, 0], *[[axis.before, reach(axis)] for axis in axes], [0, 0]]
 
 
-def _taps(axes: list[WindowAxis], outside: int | None = None) -> Array:
+def window_taps(axes: list[WindowAxis], outside: int | None = None) -> Array:
     """For each window, the flat positions it reads. Padding reads `outside`, or else a real cell again."""
     flat, real = np.zeros((1, 1), np.int32), np.ones((1, 1), bool)
     for axis in axes:
@@ -70,10 +71,10 @@ class TensorFlowSliding(Lowering):
 
     def _padding(self, axes: list[WindowAxis], explicit: bool = False) -> str | None:
         """The kernel's padding argument, if it has a way to say it."""
-        same = _is_same(axes)
+        same = is_same(axes)
         if same and self.prefers_same:
             return '"SAME"'
-        if _is_valid(axes):
+        if is_valid(axes):
             return '"VALID"'
         if explicit:
             return self.argument(_explicit(axes))
@@ -87,7 +88,7 @@ class TensorFlowSliding(Lowering):
         return padding and f'{padding}, data_format="{node.layout}"'
 
     def _padded(self, axes: list[WindowAxis], x: Value, fill: float) -> Value:
-        if _is_valid(axes):
+        if is_valid(axes):
             return x
         return self.named("padded", self.pad(x, tuple([(a, b) for a, b in _explicit(axes)]), fill))
 
@@ -121,7 +122,9 @@ class TensorFlowSliding(Lowering):
         flat = x if len(axes) == 1 else self.reshape(x, (batch, cells, channels))
         if zero_padded:
             flat = self.pad(flat, ((0, 0), (0, 1), (0, 0)), 0)
-        taps = self.let("taps", f"tf.constant({self.data(_taps(axes, cells if zero_padded else None))})")
+        taps = self.let(
+            "taps", f"tf.constant({self.data(window_taps(axes, cells if zero_padded else None))})"
+        )
         return x.become(self.let("windows", f"tf.gather({flat}, {taps}, axis=1)"), shape), taps
 
     def _reduced(self, function: str, windows: Value, more: str = "") -> Value:
@@ -136,11 +139,11 @@ class TensorFlowSliding(Lowering):
         return self.relabel(pooled, channels_last(node.layout), node.layout)
 
     def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
-        if not _is_dilated(axes) and (arguments := self._channels_first(node, axes, x)):
+        if not is_dilated(axes) and (arguments := self._channels_first(node, axes, x)):
             return x.become(self._slide("max", axes, x, arguments).code, self.result.shape)
         x = self.relabel(x, node.layout, channels_last(node.layout))
         flat, image = self._as_image(axes, x)
-        if not _is_dilated(axes) and _has_kernel(x, axes):
+        if not is_dilated(axes) and _has_kernel(x, axes):
             padding = self._padding(flat, self.explicit_max_pool and len(flat) == 2)
             image = image if padding else self._padded(flat, image, x.lowest)
             pooled = self._slide("max", flat, image, padding or '"VALID"')
@@ -156,17 +159,17 @@ class TensorFlowSliding(Lowering):
 
     def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
         return (
-            _divides_natively(node, axes) and _has_kernel(x, axes) and (self.quantized_kernels or not x.quant)
+            divides_natively(node, axes) and _has_kernel(x, axes) and (self.quantized_kernels or not x.quant)
         )
 
     def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
-        if not _counts_padding(node, axes) and (arguments := self._channels_first(node, axes, x)):
+        if not counts_padding(node, axes) and (arguments := self._channels_first(node, axes, x)):
             return x.become(self._slide("avg", axes, x, arguments).code, self.result.shape)
         x = self.relabel(x, node.layout, channels_last(node.layout))
-        if _divides_natively(node, axes):
+        if divides_natively(node, axes):
             flat, image = self._as_image(axes, x)
             # The kernel never counts its own padding.
-            padding = None if _counts_padding(node, axes) else self._padding(flat)
+            padding = None if counts_padding(node, axes) else self._padding(flat)
             image = image if padding else self._padded(flat, image, x.zero)
             return self._restored(node, axes, self._slide("avg", flat, image, padding or '"VALID"'))
         sums = self._reduced("tf.reduce_sum", self._gathered(axes, x, zero_padded=True)[0])
@@ -178,7 +181,7 @@ class TensorFlowSliding(Lowering):
         cells, channels = math.prod(x.shape[1:-1]), x.shape[-1]
         flat, image = self._as_image(axes, x)
         padding = self._padding(flat)
-        if self.argmax_pool and padding and len(flat) == 2 and not _is_dilated(axes):
+        if self.argmax_pool and padding and len(flat) == 2 and not is_dilated(axes):
             window = f"{[axis.size for axis in flat]}, {[axis.stride for axis in flat]}, {padding}"
             found = Value(
                 f"tf.nn.max_pool_with_argmax({image}, {window}, output_dtype=tf.int32).argmax",

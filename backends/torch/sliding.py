@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from ...graph import ops
 from ...graph.ops import WindowAxis
+from ...graph.ops.geometry import channels_first, divisors, reach
 from ...graph.tensor import FLOATS, QUANTIZED, Quant, Tensor
-from ..lowering import Lowering, Value, channels_first, divisors, reach
+from ..lowering import Lowering, Value
 
 
 def _pads_natively(node: ops.Pooling, axes: list[WindowAxis]) -> bool:

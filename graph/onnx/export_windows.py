@@ -1,15 +1,15 @@
 """Pooling and convolution in ONNX, which has them only with channels first."""
 
 import math
-from functools import reduce
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
 from ..ops import Conv2d, MaxPoolIndices, Pool, Pooling, Sliding, WindowAxis
+from ..ops.geometry import channels_first, divisors, reach
 from ..ops.sliding import layout_perm, split_shape
-from ..tensor import Array, TensorType
+from ..tensor import TensorType
 from .writer import Writer
 
 POOLS = {"max": "MaxPool", "avg": "AveragePool", "l2": "LpPool"}
@@ -34,7 +34,7 @@ def pool(w: Writer, node: Pool, x: str, kind: TensorType, result: TensorType) ->
         # LpPool gives the root of the sum, which can overflow a half type where that of the mean does not.
         half = kind.dtype in ("float16", "bfloat16")
         y = _pooled(w, "l2", w.cast(x, "float32") if half else x, axes)
-        y = w.op("Div", y, w.constant(np.sqrt(_divisors(axes, node.exclude_padding)), "float32"))
+        y = w.op("Div", y, w.constant(np.sqrt(divisors(node, axes)), "float32"))
         y = w.cast(y, kind.dtype) if half else y
     return _own_layout(w, node, y if on_codes else w.coded(y, result))
 
@@ -68,21 +68,16 @@ def padding_fills_kernel(axes: list[WindowAxis]) -> bool:
 def _max(w: Writer, x: str, axes: list[WindowAxis], kind: TensorType, floats: bool) -> str:
     wide = kind.dtype == "int32"  # which MaxPool does not take, and a double holds exactly
     if padding_fills_kernel(axes):
-        pads = [0, 0, *(axis.before for axis in axes), 0, 0, *map(_reach, axes)]
+        pads = [0, 0, *(axis.before for axis in axes), 0, 0, *map(reach, axes)]
         if wide or not floats:
             lowest = w.constant(np.iinfo(kind.dtype).min, kind.dtype)
         else:
             lowest = w.constant(-math.inf, "float32" if kind.quant else kind.dtype)
         x = w.op("Pad", x, w.constant(pads), lowest)
-        axes = [WindowAxis(a.before + a.extent + _reach(a), a.size, a.stride, 0, 0, a.dilation) for a in axes]
+        axes = [WindowAxis(a.before + a.extent + reach(a), a.size, a.stride, 0, 0, a.dilation) for a in axes]
     if wide:
         return w.cast(w.op("MaxPool", w.op("Cast", x, to=TensorProto.DOUBLE), **_window(axes)), "int32")
     return _pooled(w, "max", x, axes) if floats else w.op("MaxPool", x, **_window(axes))
-
-
-def _reach(axis: WindowAxis) -> int:
-    """How far the last window goes past the data."""
-    return max(0, (axis.windows - 1) * axis.stride + axis.span - axis.before - axis.extent)
 
 
 def _pooled(w: Writer, kind: str, x: str, axes: list[WindowAxis], **attributes: int) -> str:
@@ -110,24 +105,9 @@ def _is_same(axis: WindowAxis) -> bool:
     return covered and not axis.ceil and (axis.before, axis.after) == axis.same_padding
 
 
-def _divisors(axes: list[WindowAxis], exclude_padding: bool) -> Array:
-    """How many positions each window averages over."""
-    counts = []
-    for axis in axes:
-        first, end = (axis.before, axis.before + axis.extent) if exclude_padding else (0, axis.padded)
-        starts = np.arange(axis.windows) * axis.stride
-        counts.append(np.minimum(starts + axis.size, end) - np.maximum(starts, first))
-    divisors: Array = reduce(np.multiply.outer, counts)
-    return divisors
-
-
 def _channels_first(w: Writer, node: Sliding, x: str) -> str:
-    return w.transpose(x, layout_perm(node.layout, _first(node)))
+    return w.transpose(x, layout_perm(node.layout, channels_first(node.layout)))
 
 
 def _own_layout(w: Writer, node: Sliding, y: str) -> str:
-    return w.transpose(y, layout_perm(_first(node), node.layout))
-
-
-def _first(node: Sliding) -> str:
-    return "NC" + node.layout[1:].replace("C", "")
+    return w.transpose(y, layout_perm(channels_first(node.layout), node.layout))

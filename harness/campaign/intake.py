@@ -9,7 +9,7 @@ from msgspec import structs
 from ..runs.records import OPTIMIZER, Finding
 from ..triage.features import features
 from ..triage.ledger import Sighting, best_match
-from ..triage.triggers import differs_only_in_shape, same_cause, same_error
+from ..triage.triggers import looks_alike
 from .recorder import Recorder
 from .schedule import Schedule
 from .worker import Sighted
@@ -74,13 +74,7 @@ class Intake:
         unheard = [entry for entry in ledger.like(finding.backend, finding.symptom) if entry.id not in knew]
         # A guess must not excuse a new bug, so known findings are left out.
         unheard = [entry for entry in unheard if not self._recorder.findings[entry.id].known]
-        found, trigger = features(finding.sent), finding.trigger
-        alike = (
-            entry
-            for entry in unheard
-            if same_cause(entry.trigger, trigger)
-            or same_error(entry.symptom, entry.trigger, trigger)
-            or differs_only_in_shape(entry.trigger, trigger, found)
-        )
+        found = features(finding.sent)
+        alike = (entry for entry in unheard if looks_alike(entry, finding.trigger, found))
         twin = best_match(unheard, found) or next(alike, None)
         return twin.id if twin else None

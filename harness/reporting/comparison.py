@@ -13,7 +13,8 @@ from ...graph.errors import UsageError
 from ..campaign.options import Options
 from ..campaign.replaying import Origin, Stored, replay
 from ..running.panel import canonical, open_panel
-from ..runs.records import OPTIMIZER
+from ..runs.records import OPTIMIZER, Condition, Finding
+from ..triage.triggers import same_cause
 from .merging import total_coverage
 from .report import Baseline, Build, Change, CoverageChange, Entry, Report, Status
 
@@ -24,18 +25,32 @@ class _CannotTell(Exception):
 
 def compare(new: Report, old: Report, options: Options) -> Report:
     """Replays use built-in backends and those of `options`, never one that only a stored file names."""
-    earlier = {entry.finding.id for entry in old.entries}
-    present = {entry.finding.id for entry in new.entries}
-    entries = [
-        replace(entry, status="still failing", note="The baseline has it too.")
-        if entry.status == "new" and entry.finding.id in earlier
-        else entry
-        for entry in new.entries
-    ]
+    entries, present = [], set()
+    for entry in new.entries:
+        earlier = {other.finding.id for other in old.entries if _one_cause(other.finding, entry.finding)}
+        present |= earlier
+        if entry.status == "new" and earlier:
+            entry = replace(entry, status="still failing", note="The baseline has it too.")
+        entries.append(entry)
     replayer = _Replayer(new, options)
     entries += [replayer.settle(entry) for entry in old.entries if entry.finding.id not in present]
     baseline = Baseline([path for path, _ in old.runs], old.cases, _changes(old, new), [*_coverage(old, new)])
     return Report(new.runs, new.backends, entries, baseline)
+
+
+def _one_cause(old: Finding, new: Finding) -> bool:
+    """An id changes when a fault is fixed in some of its ops or dtypes; what is left of it is not new."""
+    if old.id == new.id or not old.trigger or (old.backend, old.symptom) != (new.backend, new.symptom):
+        return old.id == new.id
+    narrower = all(
+        set(new.trigger.get(key, Condition()).among) <= set(c.among) for key, c in old.trigger.items()
+    )
+    return (
+        narrower
+        and old.trigger != new.trigger
+        and old.trigger.keys() <= new.trigger.keys()
+        and same_cause(old.trigger, new.trigger)
+    )
 
 
 class _Replayer:

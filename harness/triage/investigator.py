@@ -20,7 +20,7 @@ from .known import KnownCase
 from .ledger import Backoff, Ledger, Sighting, best_match
 from .recognizing import Recognizer
 from .subject import HANG_PATIENCE, Subject
-from .triggers import differs_only_in_shape, finding_id, lowered, rules_out, same_cause, same_error, unmet
+from .triggers import finding_id, looks_alike, lowered, rules_out, same_cause, unmet
 from .writeup import Writer
 
 _MOST_CAUSES = 16  # in one case
@@ -179,13 +179,13 @@ class Investigator:
             finding_id(self._subject.name, symptom, trigger), self._subject.name, symptom, trigger
         )
         for twin in earlier:
-            if twin.id in self._recognizer.known:  # a guess must not excuse a new bug
-                alike = needs_no_more(twin.trigger, minimal.trial.case, probe) and self._recognizer.confirms(
-                    twin.id
-                )
-            else:
-                alike = _one_cause(twin, trigger, minimal.trial.case, probe)
-            if alike:
+            # A likeness is a guess, which must not excuse a new bug: only an experiment can.
+            alike = twin.id not in self._recognizer.known and looks_alike(
+                twin, trigger, features(minimal.trial.case)
+            )
+            if (
+                alike or needs_no_more(twin.trigger, minimal.trial.case, probe)
+            ) and self._recognizer.confirms(twin.id):
                 return self._repeat(replace(signature, id=twin.id), start, minimal, probe)
         if signature.id in self._ledger.counts or signature.id in self._recognizer.known:
             same_id = [entry for entry in self._ledger.signatures if entry.id == signature.id]
@@ -244,15 +244,6 @@ class Investigator:
         finding = self._writer.unshrunk(finding_id(name, symptom, {}), self._subject, start)
         finding.stability, finding.earlier = stability, tuple(earlier)
         return Sighting(finding.id, finding, Signature(finding.id, name, symptom, {}))
-
-
-def _one_cause(earlier: Signature, trigger: Trigger, minimal: Case, probe: Probe) -> bool:
-    return (
-        same_error(earlier.symptom, earlier.trigger, trigger)
-        or same_cause(earlier.trigger, trigger)
-        or differs_only_in_shape(earlier.trigger, trigger, features(minimal))
-        or needs_no_more(earlier.trigger, minimal, probe)
-    )
 
 
 def _smallest(minimal: Failing, probe: Probe, trigger: Trigger, foreign: Sequence[Signature]) -> Failing:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...graph.ops import OPS
 from ...graph.tensor import DTYPES
-from ..runs.records import MALFORMED, Condition, Symptom, Trigger
+from ..runs.records import MALFORMED, Condition, Signature, Symptom, Trigger
 from .features import Features
 
 # A fault found in this many ops, dtypes or layouts lies in what they share, and not in any one of them.
@@ -133,6 +133,15 @@ def _outline(trigger: Trigger) -> set[str]:
     }
 
 
+def looks_alike(earlier: Signature, trigger: Trigger, found: Features) -> bool:
+    """Whether a new trigger, and the features of its minimal case, point to an earlier finding's cause."""
+    return (
+        _same_error(earlier.symptom, earlier.trigger, trigger)
+        or same_cause(earlier.trigger, trigger)
+        or _differs_only_in_shape(earlier.trigger, trigger, found)
+    )
+
+
 def same_cause(earlier: Trigger, later: Trigger) -> bool:
     """Whether some op, dtype and layout fails under both, and the later needs nothing that the earlier lacks.
 
@@ -149,7 +158,7 @@ def same_cause(earlier: Trigger, later: Trigger) -> bool:
     return _outline(earlier) == _outline(later) or (implied and later.keys() <= earlier.keys())
 
 
-def same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:
+def _same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:
     """An error's message names its cause, so one message from one op is one finding."""
     ops = [
         {op for key, c in trigger.items() if name_of(key) == "op" for op in c.among}
@@ -158,7 +167,7 @@ def same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:
     return symptom.kind == "error" and symptom.sign != MALFORMED and bool(ops[0] & ops[1])
 
 
-def differs_only_in_shape(earlier: Trigger, later: Trigger, found: Features) -> bool:
+def _differs_only_in_shape(earlier: Trigger, later: Trigger, found: Features) -> bool:
     """Whether both need the same attributes and values, and the later case only a slightly other shape."""
 
     def substance(trigger: Trigger) -> set[str]:

@@ -3,15 +3,21 @@
 from collections.abc import Mapping
 from itertools import count
 
+from ...backends.reproducer import reproducer
 from ...graph.case import Case, Graph
+from ...graph.ops import LAYOUTS, Sliding
 from ..running.trial import Optimizer, Trial
 from ..running.verdict import Unsupported, fails_with
-from ..runs.records import Finding, Shrinkage
+from ..runs.records import Finding, Shrinkage, Trigger
 from ..shrinking.cost import input_elements
+from ..shrinking.draft import Draft
 from ..shrinking.probe import Failing, Probe
+from ..shrinking.window_edits import in_layout
 from . import wording
 from .explaining import Explanation
+from .features import features
 from .subject import Subject
+from .triggers import unmet
 
 
 class Writer:
@@ -30,6 +36,7 @@ class Writer:
         explanation: Explanation,
         probe: Probe,
     ) -> Finding:
+        minimal = _in_native_layout(subject, minimal, explanation.trigger)
         case, shown = self._presentable(subject, minimal, probe)
         finding = self._finding(identity, subject, case, shown)
         finding.trigger = explanation.trigger
@@ -89,6 +96,28 @@ class Writer:
                 if other is not subject
             },
         )
+
+
+def _in_native_layout(subject: Subject, minimal: Failing, trigger: Trigger) -> Failing:
+    """Where either layout fails, the one whose reproducer needs no transposes."""
+
+    def script_length(trial: Trial) -> int:
+        expected = [trial.ranges()[name] for name in trial.case.graph.outputs]
+        return len(reproducer(subject.runner.greeting.name, trial.case, expected, "") or "")
+
+    draft = Draft(minimal.trial.case)
+    for node in draft.nodes.values():
+        if len(draft.nodes) == 1 and isinstance(node, Sliding) and minimal.failure.symptom.kind != "hang":
+            (other,) = (x for x in LAYOUTS if len(x) == len(node.layout) and x != node.layout)
+            case = next(in_layout(draft, node, other)).case()
+            if (
+                case
+                and not unmet(trigger, features(case))
+                and script_length(trial := Trial(case)) < script_length(minimal.trial)
+            ):
+                verdict = Probe(subject.check)(trial)
+                return Failing(trial, verdict) if fails_with(verdict, minimal.failure.symptom) else minimal
+    return minimal
 
 
 def _standing(subject: Subject, trial: Trial) -> str:
