@@ -1,0 +1,26 @@
+"""Max pooling starts from the lowest finite float, so a window of -inf gives -3.4e38."""
+
+import sys
+from math import inf
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+torch.set_num_threads(1)
+print("torch", torch.__version__)
+
+a = torch.tensor([[[[-inf]]]], dtype=torch.float32)
+a_bytes = a.untyped_storage().tolist()
+
+y = F.max_pool2d(a.to_mkldnn(), kernel_size=(1, 1), stride=(1, 1)).to_dense()
+
+actual = y.numpy()
+expected = np.array([[[[-inf]]]], np.float32)
+print("expected:", expected, "actual:", actual, sep="\n")
+assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
+ok = np.array_equal(actual, expected)
+
+assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
+print("right" if ok else "WRONG")
+sys.exit(0 if ok else 1)

@@ -1,0 +1,28 @@
+"""F.prelu tests x > 0 where nn.PReLU documents x >= 0, so 0 with an infinite or NaN slope gives NaN."""
+
+import sys
+from math import inf
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+torch.set_num_threads(1)
+print("torch", torch.__version__)
+
+a = torch.tensor(0.0, dtype=torch.float32)
+b = torch.tensor(inf, dtype=torch.float32)
+a_bytes = a.untyped_storage().tolist()
+b_bytes = b.untyped_storage().tolist()
+
+y = F.prelu(a, b.reshape(1))
+
+actual = y.numpy()
+expected = np.array(0.0, np.float32)
+print("expected:", expected, "actual:", actual, sep="\n")
+assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
+ok = np.array_equal(actual, expected)
+
+assert a.untyped_storage().tolist() == a_bytes and b.untyped_storage().tolist() == b_bytes, "an input was changed"
+print("right" if ok else "WRONG")
+sys.exit(0 if ok else 1)

@@ -1,0 +1,24 @@
+"""quantized.prelu multiplies positive inputs by 1.0 quantized like the slopes, which is wrong unless a slope's code can hold 1 exactly."""
+
+import sys
+
+import numpy as np
+import torch
+
+torch.set_num_threads(1)
+print("torch", torch.__version__)
+
+a = torch._make_per_tensor_quantized_tensor(torch.tensor([1], dtype=torch.uint8), 2.0, 0)
+a_bytes = a.untyped_storage().tolist()
+
+y = torch.ops.quantized.prelu(a, a.reshape(1), 2.0, 0)
+
+actual = y.int_repr().numpy()
+expected = np.array([1], np.uint8)
+print("expected:", expected, "actual:", actual, sep="\n")
+assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
+ok = np.array_equal(actual, expected)
+
+assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
+print("right" if ok else "WRONG")
+sys.exit(0 if ok else 1)
