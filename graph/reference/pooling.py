@@ -95,8 +95,10 @@ def indices(node: MaxPoolIndices, axes: list[WindowAxis], x: Range, traits: Trai
     right = taps_of(x.high, np.nan) >= floor.reshape(*floor.shape, *[1] * len(axes))
     if x.nan is not None:
         right |= taps_of(x.nan, False)
-    position = np.unravel_index(right.reshape(*floor.shape, -1).argmax(-1), node.size)
-    first = taps[(*np.indices(floor.shape, sparse=True), *position)].astype(np.float64)
+    # Flat, since NumPy 2.4 unravels wrongly past 8,192 elements if the last extent is 1.
+    position = np.unravel_index(right.reshape(floor.size, -1).argmax(-1), node.size)
+    index = (*np.indices(floor.shape, sparse=True), *(axis.reshape(floor.shape) for axis in position))
+    first = taps[index].astype(np.float64)
     result = Indices(first, first, taps=taps, right=right)
     if _skips_nan(traits):
         result.free = _fold(node, axes, np.logical_or, nan_mask(x), False)

@@ -156,3 +156,10 @@ def test_traits_only_widen_and_a_typical_value_is_accepted():
             assert all(
                 ranges[name].accepts(x).all() for ranges in (strict, wide) for x in (actual, typical)
             ), shown
+
+
+def test_the_typical_index_is_right_in_a_long_tensor_of_one_channel():
+    values = np.arange(9000, dtype=np.float32).reshape(1, -1, 1)
+    values[0, -1] = 0
+    shown = case(node("max_pool_indices", "x", layout="NWC", size=(3,)), x=tensor(values))
+    assert evaluate(shown)["y"].typical("int32").ravel()[-2:].tolist() == [8998, 8998]
