@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from typing import ClassVar
@@ -19,6 +20,10 @@ from .flatbuffer import Model
 from .interpreter import LiteRt, LiteRtBuiltin
 
 _TRAITS = ("nan_in_minmax", "quant_error", "reassociate")
+
+
+class ConversionRefused(Exception):
+    """Its first line is the converter's diagnosis. The converter's own opens with a path of the machine."""
 
 
 class LiteRtBackend(NumpyBackend):
@@ -40,7 +45,10 @@ class LiteRtBackend(NumpyBackend):
             gc.freeze()  # the collector need not scan it again and again
         try:
             return super().run(case)
-        except RuntimeError as error:
+        except Exception as error:
+            if type(error).__name__ == "ConverterError" and (found := re.search("error: (.*)", str(error))):
+                # Unquoted, the op's name stays in the sign that tells one error from another.
+                raise ConversionRefused(found[1].replace("'", "") + f"\n{error}") from None
             if "div.cc" in str(error) and "!= zero_point" in str(error):
                 raise Unsupported(
                     "LiteRT's quantized DIV checks for a zero divisor, and refuses it"

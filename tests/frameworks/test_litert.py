@@ -6,6 +6,8 @@ from frameworks.scripts import outcome
 
 from graphparity.backends import registry
 from graphparity.backends.litert.interpreter import LiteRt
+from graphparity.graph import ops
+from graphparity.graph.case import Case
 from graphparity.graph.tensor import Quant, Tensor
 
 WRAPPING_PRODUCT = one_node(
@@ -92,3 +94,14 @@ def test_a_reproducer_shows_the_abort_of_a_quantized_comparison(tmp_path):
 
 def test_a_reproducer_runs_the_converter(tmp_path):
     assert outcome("litert", plain_cases("conv2d", "float32")[1], tmp_path) == (0, "right")
+
+
+def test_a_refusal_opens_with_the_converters_diagnosis_and_no_path(builtin):
+    nodes = [
+        ops.Constant(name="zero", inputs=(), value=Tensor.of([[0.0]])),
+        ops.Arithmetic(name="y", op="maximum", inputs=("x", "zero")),
+    ]
+    error = builtin.reply(Case.of({"x": Tensor.of([1.0, -1.0])}, nodes, ["y"])).error
+    if error is None:
+        pytest.skip("this converter takes the graph")
+    assert error.startswith("ConversionRefused: tf.Relu op requires the same shape")
