@@ -19,7 +19,7 @@ from graphparity.harness.triage.triggers import unmet
 
 ENTRIES = {path.stem: load_stored(path).known for path in sorted(shipped_folder().glob("*.json"))}
 # oneDNN picks its convolution kernels by the instruction set.
-BY_CPU = {entry.known.id for name, entry in ENTRIES.items() if "grouped-conv" in name}
+BY_CPU = {entry.known.id for name, entry in ENTRIES.items() if "-conv-" in name}
 TABLE = Path(__file__).parents[2] / "docs" / "upstream-bugs.md"
 
 

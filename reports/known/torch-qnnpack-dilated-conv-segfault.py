@@ -1,4 +1,4 @@
-"""With oneDNN, a grouped and dilated conv2d with a bias, in channels_last, dies of a segmentation fault when its windows lie wholly in padding."""
+"""With oneDNN, a dilated conv2d with a bias, in channels_last, dies of a segmentation fault when its windows lie wholly in padding."""
 
 import os
 import sys
