@@ -15,6 +15,7 @@ from .choices import Choices, SeededChoices
 from .deck import Deck
 from .nodes import Request, add_node, ranks_for
 from .patterns import Pattern
+from .pruning import pruned
 from .space import Space
 
 # Elements in a new tensor, and 0 for all that the space allows. The repeats are weights: large cases cost
@@ -97,7 +98,7 @@ class Generator:
 
         while builder.room and choices.together(one_more):
             pass
-        return builder.finish()
+        return pruned(choices, builder.finish())
 
     def _budget(self, choices: Choices) -> int:
         return min(choices.pick(BUDGETS) or self.space.tensor_cap, self.space.tensor_cap)

@@ -79,7 +79,9 @@ def _size(value: Any) -> float:
             return abs(math.log2(value.scale)) + len(f"{value.scale:.8g}") + abs(value.zero_point) / 16
         case int() | float():
             return (
-                min(abs(value), 1e6) + 2 * (value < 0) + 2 * (value % 1 > 0) if math.isfinite(value) else 2e6
+                min(abs(value), 1e6) + 2 * (math.copysign(1, value) < 0) + 2 * (value % 1 > 0)
+                if math.isfinite(value)
+                else 2e6
             )
         case _:
             return 0

@@ -13,7 +13,7 @@ from ..shrinking.attribute_edits import BROADCASTING_OPS, with_kind, with_op
 from ..shrinking.draft import Draft, Edits
 from ..shrinking.refitting import refitted, resized
 from ..shrinking.type_edits import dtypes_in, retyped
-from ..shrinking.value_edits import from_offsets, is_counted, offsets
+from ..shrinking.value_edits import counted, from_offsets, is_counted, offsets
 from ..shrinking.window_edits import Slide, in_layout, slides, with_slides
 
 _MOST_GROWN_AXES = 8
@@ -81,8 +81,8 @@ def _other_attributes(draft: Draft) -> Edits:
                 {name: np.array(x.array, ndmin=rank).T for name, x in draft.leaves.items()}
             )
         elif isinstance(node, ops.Clamp) and (node.min is None) != (node.max is None):
-            yield draft.with_node(node.replace(min=9, max=None))
-            yield draft.with_node(node.replace(min=None, max=-9))
+            yield counted(draft.with_node(node.replace(min=99, max=None)))
+            yield counted(draft.with_node(node.replace(min=None, max=0)))
         elif isinstance(node, ops.Pad):
             yield refitted(
                 draft.with_node(node.replace(padding=tuple((max(p), max(p)) for p in node.padding)))
