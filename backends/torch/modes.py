@@ -52,6 +52,10 @@ class TorchCompile(Torch):
     def _has_quantized_kernel(cls, op: str) -> bool:
         return not issubclass(ops.OPS[op], ops.Broadcasting | ops.Pool) or op == "select"
 
+    def enclose(self, lines: list[str]) -> list[str]:
+        # Large constants are bound as arrays, and Dynamo cannot trace one that lies on read-only bytes.
+        return [*(f"{name} = {name}.copy()" for name in self.arrays), *super().enclose(lines)]
+
     def from_codes(self, codes: str, quant: Quant | None) -> str:
         return codes
 

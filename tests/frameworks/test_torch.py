@@ -121,3 +121,5 @@ def test_compile_takes_constants_and_codes():
     case = Case.of({"x": sample((1, 2, 4), "int8")}, nodes, ["y", "x"])
     with running("torch-compile") as compiled:
         assert not compiled.fault(case)
+        large = ops.Constant(name="c", value=sample((1025,), "float32"))  # too large to be written out
+        assert not compiled.fault(Case.of({}, [large], ["c"]))
