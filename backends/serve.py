@@ -31,6 +31,7 @@ def serve(load: Callable[[], Backend]) -> None:
 
     backend = load()
     gc.freeze()  # imports leave many lasting objects, which the collector would scan again and again
+    gc.set_threshold(10_000)
     replies.write(line(greeting(backend)))
     replies.flush()
     for request in requests:

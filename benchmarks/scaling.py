@@ -82,7 +82,9 @@ def command_seconds(folder: str, *arguments: str, **environment: str) -> float:
 def start_up(folder: str) -> None:
     print(f"--help: {command_seconds(folder, '--help'):.2f} s")
     for cache in ("no", "a warm"):
-        seconds = command_seconds(folder, "fuzz", "--cases", "1", "--seed", "1", XDG_CACHE_HOME=folder)
+        seconds = command_seconds(
+            folder, "fuzz", "--cases", "1", "--seed", "1", XDG_CACHE_HOME=f"{folder}/cache"
+        )
         print(f"one case checked and reported, with {cache} kernel cache: {seconds:.1f} s")
 
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
+import gc
 import sys
 import traceback
 
@@ -25,6 +26,7 @@ app.add_typer(known.app, name="known")
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(20_000)  # a chunk of cases is many small objects, and few of them are in cycles
     try:
         app(prog_name="graphparity")
     except UsageError as error:

@@ -22,6 +22,8 @@ from .process import Process, pump
 START_SECONDS = 180.0  # for start-up, and for a built-in backend to compile
 HISTORY_BYTES = 8 << 20
 _POLL_SECONDS = 0.2
+# Waking for each reply costs more than judging it, so replies gather while more than a few are due.
+_FEW, _GATHER_SECONDS = 8, 0.004
 _GREETING_BYTES = 1 << 20
 _reply_decoder = msgspec.json.Decoder(Reply)
 
@@ -30,6 +32,7 @@ class Request(NamedTuple):
     line: bytes
     weight: float  # how many times the timeout its size earns
     reply_bytes: int  # a longer line cannot be its reply
+    bulky: bool = True  # it, or its reply, may fill a pipe
 
 
 class Breakdown(NamedTuple):
@@ -228,6 +231,8 @@ def exchange(work: Mapping[Runner, Sequence[Request]], patience: float = 1) -> d
             runner._since = time.monotonic()
         while busy := [runner._process for runner in work if runner._pending and runner._process]:
             interrupts.check()
+            if all(len(r._pending) > _FEW and not r._pending[0].bulky for r in work if r._pending):
+                time.sleep(_GATHER_SECONDS)
             pump(busy, min(_POLL_SECONDS, patience * min(runner.timeout for runner in work)))
             now = time.monotonic()
             for runner in work:

@@ -38,7 +38,9 @@ class Trial:
                 window = node.size if isinstance(node, Pooling) else graph.types[node.inputs[1]].shape[1:]
                 work += graph.types[node.name].size * math.prod(window) // 8
         results = sum([graph.types[name].size for name in graph.outputs])
-        return Request(request_line(self.case), max(1, work / _WORK_PER_TIMEOUT), (16 << 20) + 64 * results)
+        line = request_line(self.case)
+        weight, bulky = max(1, work / _WORK_PER_TIMEOUT), len(line) + 6 * results > 32_000
+        return Request(line, weight, (16 << 20) + 64 * results, bulky)
 
     def outside(self, greeting: Greeting) -> str | None:
         """Why the backend's own lists rule this case out, if they do."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ class KnownCase(NamedTuple):
 
 
 def shipped_folder() -> Path:
-    return Path(str(files("graphparity") / "reports" / "known"))
+    return Path(__file__).parents[2] / "reports" / "known"
 
 
 def load_known(folders: Iterable[Path] = ()) -> list[KnownCase]:

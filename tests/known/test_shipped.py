@@ -69,9 +69,8 @@ def test_a_default_backend_fails_its_entries_as_known(backend):
     ]
     # Another version may have fixed a bug, and another CPU may take other kernels.
     greeting = panel[backend].greeting
-    if greeting.machine == "x86_64" and all(greeting.version in entry.known.seen_in for entry in entries):
-        assert [
-            e.known.reason for e in entries if e.known.id not in BY_CPU | {f.known.id for f in failing}
-        ] == []
+    if greeting.machine == "x86_64":
+        due = [e.known for e in entries if greeting.version in e.known.seen_in and e.known.id not in BY_CPU]
+        assert [known.reason for known in due if known not in [entry.known for entry in failing]] == []
     checked = Checker(panel, known=entries).check([entry.case for entry in failing], lambda *_: None)
     assert [result.findings for result in checked.results[backend]] == [(e.known.id,) for e in failing]
