@@ -44,7 +44,7 @@ _SIZE_EDITORS: tuple[Editor, ...] = (
 )
 _VALUE_EDITORS = (value_edits.plain_values, value_edits.simpler_values)
 _SLOW_ELEMENTS = 20_000
-_SHRINK_SHARE = 0.7  # of the budget; the rest is for the explanation
+SHRINK_SHARE = 0.7  # of the budget; the rest is for the explanation
 
 
 def localize(
@@ -58,7 +58,7 @@ def localize(
         upstream = ancestors(case, wrong.name) if wrong else names
         first = sorted(upstream, key=lambda name: name not in suspects) if len(names) <= 12 else upstream
         for kept in subsets(names, first):
-            if probe.spent(_SHRINK_SHARE):
+            if probe.spent(SHRINK_SHARE):
                 return best
             if part := cut_to(best.trial, set(kept)):
                 verdict = probe(trial := Trial(part))
@@ -89,7 +89,7 @@ class Reducer:
     def to_fewest_needs(self) -> Failing:
         if sum(kind.size for kind in self.best.trial.case.graph.types.values()) > _SLOW_ELEMENTS:
             self._exhaust(shape_edits.halved, fewest_needs)
-        self._settle(EDITORS, fewest_needs, _SHRINK_SHARE)
+        self._settle(EDITORS, fewest_needs, SHRINK_SHARE)
         return self.best
 
     def to_fewest_elements(self) -> Failing:
@@ -123,7 +123,7 @@ class Reducer:
             self.best = smaller
         return self.best is not before
 
-    def _exhaust(self, editor: Editor, cost: Callable[[Case], Cost], share: float = _SHRINK_SHARE) -> bool:
+    def _exhaust(self, editor: Editor, cost: Callable[[Case], Cost], share: float = SHRINK_SHARE) -> bool:
         before = self.best
         while not self._probe.spent(share) and self._improve(editor, cost, share):
             pass
