@@ -11,9 +11,7 @@ from ...graph.errors import UsageError
 from ..running.panel import canonical
 from ..runs.folder import Run, RunFolder, holds_run, load_run
 from ..runs.records import Finding, Known, Summary
-from ..triage.features import features
 from ..triage.known import KnownCase, load_known
-from ..triage.triggers import unmet
 from .events import Listener, ignore
 from .fuzzing import Campaign, choose_seed
 from .messages import Job
@@ -100,14 +98,6 @@ def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:
     greeting = Greeting(protocol=PROTOCOL, name=finding.greeted_as, version=finding.version)
     identity = finding.known.id if finding.known else finding.id
     for entry in known:
-        explains = (
-            entry.known.symptom == finding.symptom
-            and any(
-                trigger and not unmet(trigger, features(finding.sent)) for trigger in entry.known.triggers
-            )
-            and finding.version in entry.known.seen_in
-            and entry.known.within_codes is None
-        )
-        if entry.concerns(greeting) and (entry.known.id == identity or explains):
+        if entry.concerns(greeting) and (entry.known.id == identity or entry.explains(finding)):
             return entry.known
     return None

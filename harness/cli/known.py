@@ -25,6 +25,10 @@ def add(
     within_codes: Annotated[
         int | None, typer.Option(metavar="N", help="A quantized result further off is another bug.")
     ] = None,
+    also_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help='Other backends that may have the bug, such as "torch-*".'),
+    ] = None,
     into: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A known finding with the same cause, to extend.")
     ] = None,
@@ -64,6 +68,7 @@ def add(
         versions=versions,
         arguable=arguable,
         within_codes=within_codes,
+        also_on=also_on or (),
     )
     print(f"added {target}")
     if target.parent.resolve() not in [known.resolve() for known in (*options.known, LOCAL_FOLDER)]:
@@ -78,7 +83,7 @@ def list_known(known: flags.Known = None) -> None:
     from ..triage.known import load_known
 
     for entry, _ in load_known(options_from({"known": known}).known):
-        who = f"{entry.backend} {entry.versions}".strip()
+        who = f"{', '.join([entry.backend, *entry.also_on])} {entry.versions}".strip()
         print(
             printable(
                 f"{entry.id}  {who}: {entry.reason}{' (arguable)' * entry.arguable} {entry.link}".strip()

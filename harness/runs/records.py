@@ -17,6 +17,7 @@ MALFORMED = "malformed reply"  # the sign of an error in the protocol itself
 Kind = Literal["mismatch", "error", "crash", "hang"]
 Stability = Literal["repeats", "intermittent", "after earlier cases", "did not repeat", "not examined"]
 Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
+ValueWord = Literal["nan", "-inf", "inf", "lowest", "highest", "negative", "zero", "positive"]
 
 
 class Symptom(Struct, frozen=True):
@@ -57,6 +58,8 @@ class Known(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     symptom: Symptom
     triggers: tuple[Trigger, ...]  # any one of them
     within_codes: int | None = None  # a quantized result that is further off is another bug
+    gives: tuple[ValueWord, ...] = ()  # a wrong value that is none of these is another bug
+    also_on: tuple[str, ...] = ()  # patterns such as "torch-*": backends that may have the same bug
 
 
 class WrongOutput(Struct, frozen=True):

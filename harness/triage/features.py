@@ -5,7 +5,9 @@ names, so add to them and never change what one means.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +17,9 @@ from ...graph.ops.sliding import split_shape
 from ...graph.tensor import TensorType
 from ..shrinking.draft import Draft
 from ..shrinking.value_edits import offsets
+from .measures import MEASURES, Observations, measures
 
 Features = dict[str, int | set[str]]
-Observations = Iterator[tuple[str, int | str]]
 
 ORDINARY_MAGNITUDE = 64  # the reducer's plainest values stay below this
 
@@ -29,12 +31,36 @@ def family(node: ops.Node) -> str:
     return "pool" if isinstance(node, ops.Pooling) else node.op
 
 
+class _Described(dict[str, int | set[str]]):
+    """It lists a case's features. A trigger that asks for a measure by name gets that too."""
+
+    def __init__(self, case: Case, listed: Features) -> None:
+        super().__init__(listed)
+        self._case = case
+
+    @cached_property
+    def _measures(self) -> Features:
+        return _gathered(
+            (f"{family(node)}.{name}", value) for node, own in measures(self._case) for name, value in own
+        )
+
+    def get(self, key: str, default: Any = None, /) -> Any:
+        owner, _, name = key.partition(".")
+        if name in MEASURES and f"{owner}.op" in self:
+            return self._measures.get(key, default)
+        return super().get(key, default)
+
+
 def features(case: Case) -> Features:
     graph = case.graph
     observed = [*_of_graph(graph), *_of_inputs(graph), *_of_hints(case), *_of_values(case)]
     for node in graph.nodes:
         if node.inputs:
             observed += [(f"{family(node)}.{name}", value) for name, value in _of_node(graph, node)]
+    return _Described(case, _gathered(observed))
+
+
+def _gathered(observed: Iterable[tuple[str, int | str]]) -> Features:
     found: Features = {}
     for name, value in observed:
         earlier = found.get(name)

@@ -1,6 +1,7 @@
 """Known findings: stored cases of bugs that are shown, but fail no run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,13 @@ from ...backends.protocol import Greeting
 from ...graph.case import Case
 from ...graph.casefile import case_json, load_with_notes
 from ...graph.errors import UsageError
+from ...graph.reference import Range
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json, write_atomically
-from ..runs.records import OPTIMIZER, Finding, Known
+from ..runs.records import OPTIMIZER, Finding, Known, Symptom, WrongOutput
+from .features import features
+from .measures import value_words
+from .triggers import unmet
 
 LOCAL_FOLDER = Path("reports/known")  # read by every run that starts beside it
 
@@ -27,7 +32,32 @@ class KnownCase(NamedTuple):
     def concerns(self, greeting: Greeting) -> bool:
         affected = SpecifierSet(self.known.versions)
         in_range = not self.known.versions or affected.contains(greeting.version, prereleases=True)
-        return self.known.backend == greeting.name and in_range
+        return _serves(self.known, greeting.name) and in_range
+
+    def is_sure_on(self, backend: str, version: str) -> bool:
+        """Anywhere else, the entry counts only if its own case fails there."""
+        return backend == self.known.backend and version in self.known.seen_in
+
+    def looks_like(self, symptom: Symptom, wrong: WrongOutput | None) -> bool:
+        known = self.known
+        if symptom != known.symptom or not wrong or not wrong.actual:
+            return symptom == known.symptom
+        words = value_words(Range.exactly(wrong.actual.array[wrong.index]), wrong.actual.type)
+        close = known.within_codes is None or (wrong.codes_off or 0) <= known.within_codes
+        return close and (not known.gives or not set(known.gives).isdisjoint(words))
+
+    def explains(self, finding: Finding) -> bool:
+        """Whether a stored finding is this one, as far as can be told without running anything."""
+        found = features(finding.sent)
+        return (
+            self.is_sure_on(finding.greeted_as, finding.version)
+            and self.looks_like(finding.symptom, finding.wrong)
+            and any(trigger and not unmet(trigger, found) for trigger in self.known.triggers)
+        )
+
+
+def _serves(known: Known, backend: str) -> bool:
+    return backend == known.backend or any(fnmatchcase(backend, pattern) for pattern in known.also_on)
 
 
 def shipped_folder() -> Path:
@@ -79,6 +109,7 @@ def add_known(
     versions: str = "",
     arguable: bool = False,
     within_codes: int | None = None,
+    also_on: Sequence[str] = (),
 ) -> None:
     """Store a finding as the case file `path`, with its reproducer beside it."""
     if finding.backend != OPTIMIZER and not finding.trigger:
@@ -98,6 +129,7 @@ def add_known(
         symptom=finding.symptom,
         triggers=(finding.trigger,),
         within_codes=within_codes,
+        also_on=tuple(also_on),
     )
     known_note(path, {"known": msgspec.to_builtins(known)})
     write_atomically(path, finding_case_json(finding, known=known))
@@ -111,10 +143,12 @@ def extend_known(finding: Finding, path: Path) -> None:
     known = known_note(path, notes)
     if (
         known is None
-        or (known.backend, known.symptom) != (finding.greeted_as, finding.symptom)
+        or not _serves(known, finding.greeted_as)
+        or not KnownCase(known, case).looks_like(finding.symptom, finding.wrong)
         or not finding.trigger
     ):
         raise UsageError(f"{path} is not a known finding with the backend and symptom of {finding.id}")
     triggers = known.triggers if finding.trigger in known.triggers else (*known.triggers, finding.trigger)
-    known = replace(known, triggers=triggers, seen_in=tuple(dict.fromkeys([*known.seen_in, finding.version])))
+    seen_in = [*known.seen_in, finding.version] if finding.greeted_as == known.backend else known.seen_in
+    known = replace(known, triggers=triggers, seen_in=tuple(dict.fromkeys(seen_in)))
     write_atomically(path, case_json(case, **notes | {"known": known}))

@@ -36,6 +36,29 @@ _NUMBERS = {
     "outputs": "{} outputs",
     "large": "a magnitude ≥ 2^{number}",
     "tiny": "a magnitude ≤ 2^-{number}",
+    "steps": "a result of 2^{number} output steps or more",
+    "small_steps": "a result of 2^-{number} output steps or less",
+    "multiplier": "a ratio of scales ≥ 2^{number}",
+    "small_multiplier": "a ratio of scales ≤ 2^-{number}",
+}
+_CHOICES = {
+    "special": "a value of {}",
+    "first": "{} in the first operand",
+    "second": "{} in the second operand",
+    "result": "{} in the right result",
+    "maximum": "a window whose maximum is {}",
+    "first_from": "a first operand from {}",
+    "second_from": "a second operand from {}",
+    "operand_scale": "an operand's scale of {}",
+}
+_VALUES = {
+    "lowest": "the lowest finite value",
+    "highest": "the highest finite value",
+    "negative": "a negative value",
+    "positive": "a positive value",
+    "below_one": "less than 1",
+    "one": "1",
+    "above_one": "more than 1",
 }
 _WORDS = {
     "symmetric=true": "symmetric padding",
@@ -51,6 +74,7 @@ _WORDS = {
     "unit_extent=false": "no extent of 1",
     "scalar=true": "rank 0",
     "single=true": "a single element",
+    "second_holds_one=false": "a second operand whose codes cannot hold 1",
     "global=true": "a global window",
     "global=false": "a window that is not global",
 }
@@ -86,8 +110,8 @@ def needs(trigger: Trigger) -> tuple[str, ...]:
 
 def _phrase(name: str, condition: Condition) -> str:
     if condition.among:
-        if name == "special":
-            return f"a value of {' or '.join(condition.among)}"
+        if name in _CHOICES:
+            return _CHOICES[name].format(" or ".join(_VALUES.get(word, word) for word in condition.among))
         text = f"{name}={'|'.join(condition.among)}"
         return _WORDS.get(text, text)
     if name == "broadcast":

@@ -1,0 +1,118 @@
+"""Measures: features that a known entry may ask about, to state a cause that turns on values or scales.
+
+They take the reference to work out, and no explanation picks one up by itself. Known findings store these
+names, so add to them and never change what one means.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...graph import ops
+from ...graph.case import Case, Graph
+from ...graph.reference import Range, evaluate
+from ...graph.tensor import FINITE_RANGE, Array, Quant, Tensor, TensorType
+from ..runs.records import ValueWord
+
+Observations = Iterator[tuple[str, int | str]]
+
+# A name that is not here is never looked for among the measures.
+MEASURES = frozenset(
+    {
+        *("first", "second", "result", "maximum"),  # what those hold, as value words
+        *("first_from", "second_from"),  # the op that made an operand, or "input"
+        *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
+        *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
+        *("operand_scale", "second_holds_one"),
+    }
+)
+_CODES = 256
+
+
+def value_words(values: Range, kind: TensorType) -> Iterator[ValueWord]:
+    """What some element may be. The ends are the dtype's finite ones, and a sign is the real value's."""
+    lowest, highest = FINITE_RANGE[kind.dtype]
+    zero = kind.quant.zero_point if kind.quant else 0
+    tests: dict[ValueWord, Array | None] = {
+        "nan": values.nan,
+        "-inf": values.low == -np.inf,
+        "inf": values.high == np.inf,
+        "lowest": values.holds(lowest),
+        "highest": values.holds(highest),
+        "negative": values.low < zero,
+        "zero": values.holds(zero),
+        "positive": values.high > zero,
+    }
+    return (word for word, where in tests.items() if where is not None and where.any())
+
+
+def measures(case: Case) -> Iterator[tuple[ops.Node, Observations]]:
+    ranges = evaluate(case)
+    return ((node, _of_node(case.graph, node, ranges)) for node in case.graph.nodes if node.inputs)
+
+
+def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observations:
+    makers = {other.name: other.op for other in graph.nodes}
+    operands, result = graph.operand_types(node), graph.types[node.name]
+    for slot, name, kind in zip(("first", "second"), node.inputs, operands, strict=False):
+        yield f"{slot}_from", makers.get(name, "input")
+        yield from ((slot, word) for word in value_words(ranges[name], kind))
+    yield from (("result", word) for word in value_words(ranges[node.name], result))
+    values = [ranges[name].typical(kind.dtype) for name, kind in zip(node.inputs, operands, strict=True)]
+    if isinstance(node, ops.MaxPoolIndices):
+        pool = ops.Pool(name=node.name, inputs=node.inputs, kind="max", **node.attributes())
+        maxima = _alone(pool, [Tensor(values[0], operands[0].quant)])
+        yield from (("maximum", word) for word in value_words(maxima, operands[0]))
+    quants = [kind.quant for kind in operands if kind.quant]
+    for quant in quants:
+        yield "operand_scale", "one" if quant.scale == 1 else "above_one" if quant.scale > 1 else "below_one"
+    if len(quants) == 2:
+        yield "second_holds_one", str(_holds_one(quants[1], operands[1])).lower()
+    if result.quant and isinstance(node, ops.Arithmetic | ops.Pool | ops.Quantize):
+        steps = _real_result(node, values, operands).magnitude / result.quant.scale
+        steps = steps[steps > 0]
+        # With room for any zero point, so that a threshold of the kernel's is one of ours.
+        yield "steps", _exponent(steps.max(initial=0) + _CODES)
+        yield "small_steps", _exponent(1 / steps.min(initial=1))
+        multiplier = _scale_before(node, [quant.scale for quant in quants]) / result.quant.scale
+        yield from (("multiplier", _exponent(multiplier)), ("small_multiplier", _exponent(1 / multiplier)))
+
+
+def _exponent(number: float) -> int:
+    return int(math.log2(min(max(number, 1), 2.0**1000)))
+
+
+def _holds_one(quant: Quant, kind: TensorType) -> bool:
+    steps = round(1 / quant.scale)
+    return steps * quant.scale == 1 and steps + quant.zero_point <= FINITE_RANGE[kind.dtype][1]
+
+
+def _scale_before(node: ops.Node, scales: list[float]) -> float:
+    """That of the integer which a kernel has before it rescales."""
+    if node.op == "mul":
+        return math.prod(scales)
+    if node.op == "div":
+        return scales[0] / scales[1]
+    if node.op == "squared_difference":
+        return max(scales) ** 2
+    if isinstance(node, ops.Pool) and node.kind == "avg":
+        return scales[0] / math.prod(node.size)
+    return max(scales, default=1)
+
+
+def _real_result(node: ops.Node, values: list[Array], operands: list[TensorType]) -> Range:
+    """Before it is rounded to a code."""
+    if isinstance(node, ops.Quantize):
+        return Range.exactly(values[0])
+    with np.errstate(over="ignore"):
+        reals = [
+            Tensor.of((codes.astype(np.float64) - kind.quant.zero_point) * kind.quant.scale)
+            for codes, kind in zip(values, operands, strict=True)
+            if kind.quant
+        ]
+    return _alone(node.replace(out_quant=None), reals)
+
+
+def _alone(node: ops.Node, operands: list[Tensor]) -> Range:
+    return evaluate(Case.of(dict(zip(node.inputs, operands, strict=True)), [node], [node.name]))[node.name]

@@ -1,0 +1,123 @@
+"""What a known entry can say of its cause, and on which backends it counts."""
+
+import numpy as np
+import pytest
+from faults.cases import case, node, pool, tensor
+from faults.plain import PlainBackend
+from msgspec.structs import replace
+from support import checker_of, findings_of, generated
+
+from graphparity.graph.ops import Constant
+from graphparity.graph.passes import optimize
+from graphparity.graph.tensor import Quant, Tensor
+from graphparity.harness.runs.records import Condition, Known, Symptom
+from graphparity.harness.triage.features import family, features
+from graphparity.harness.triage.known import KnownCase
+from graphparity.harness.triage.measures import MEASURES, measures
+
+
+class Eager(PlainBackend):
+    name, version = "library", "1"
+
+    def pool(self, step):
+        return np.nan_to_num(super().pool(step), nan=np.nan, posinf=np.inf)
+
+
+class SameBug(Eager):
+    name = "library-fast"
+
+
+class OtherBug(PlainBackend):
+    """It is right on the stored case, and has a bug of its own under the same trigger."""
+
+    name, version = "library-own", "1"
+
+    def pool(self, step):
+        right = super().pool(step)
+        return np.nan_to_num(right) if max(step.node.stride) > 1 else right
+
+
+class GivesZero(Eager):
+    def pool(self, step):
+        return np.nan_to_num(PlainBackend.pool(self, step), neginf=0)
+
+
+class WrongMinimum(PlainBackend):
+    name, version, ops = "bounds", "2", ("constant", "maximum", "minimum")
+
+    def run(self, case):
+        return [result + 1 for result in super().run(case)]
+
+
+INFINITE = tensor([[[[-np.inf, -np.inf, 1, 2]]]])
+ENTRY = Known(
+    id="abc",
+    backend="library",
+    reason="starts at the lowest float",
+    seen_in=("1",),
+    symptom=Symptom("mismatch", "values"),
+    triggers=({"pool.op": Condition(("max",)), "pool.result": Condition(("-inf",))},),
+)
+STORED = case(pool("max", "NCHW", (1, 2)), x=INFINITE)
+STRIDED = case(pool("max", "NCHW", (1, 2), stride=(1, 2)), x=INFINITE)
+
+
+def met(*backends, stored=STORED, shown=STRIDED, **changes):
+    specs = [f"harness.test_known_matching:{backend.__name__}" for backend in backends]
+    return findings_of(checker_of(*specs, known=[KnownCase(replace(ENTRY, **changes), stored)]), [shown])
+
+
+def test_an_entry_serves_the_modes_where_its_own_case_fails():
+    findings = met(Eager, SameBug, OtherBug, also_on=("library-*",))
+    assert {f.backend: bool(f.known) for f in findings} == {
+        "library": True,
+        "library-fast": True,
+        "library-own": False,
+    }
+    assert len({finding.id for finding in findings}) == 3 and findings[0].id == ENTRY.id
+
+
+def test_an_entry_serves_no_mode_unasked():
+    assert [finding.known for finding in met(SameBug)] == [None]
+
+
+@pytest.mark.parametrize(("backend", "known"), [(Eager, True), (GivesZero, False)])
+def test_another_wrong_value_is_another_bug(backend, known):
+    assert [bool(finding.known) for finding in met(backend, gives=("lowest",))] == [known]
+
+
+def test_a_stored_case_is_optimized_within_the_ops_that_the_backend_declares():
+    bounds = [Constant(name=name, value=tensor([value])) for name, value in [("low", 0), ("high", 6)]]
+    stored = case(
+        *bounds, node("maximum", "x", "low", name="t"), node("minimum", "t", "high"), x=tensor([1, 2])
+    )
+    assert "clamp" in [step.op for step in optimize(stored.graph).nodes]
+    trigger = {"elementwise.op": Condition(("maximum", "minimum"))}
+    findings = met(WrongMinimum, stored=stored, shown=stored, backend="bounds", triggers=(trigger,))
+    assert [bool(finding.known) for finding in findings] == [True]
+
+
+def test_measures_say_what_a_quantized_product_comes_to():
+    a, b = Tensor.of([0, 200], "uint8", Quant(8, 0)), Tensor.of([3, 130], "uint8", Quant(0.25, 2))
+    found = features(case(node("mul", "a", "b", out_quant=Quant(0.5, 0)), a=a, b=b))
+    assert {name: value for name in MEASURES if (value := found.get(f"elementwise.{name}"))} == {
+        "first": {"lowest", "zero", "positive"},
+        "second": {"positive"},
+        "result": {"lowest", "zero", "positive", "highest"},
+        "first_from": {"input"},
+        "second_from": {"input"},
+        "operand_scale": {"above_one", "below_one"},
+        "second_holds_one": {"true"},
+        "multiplier": 2,  # 8 × 0.25 / 0.5
+        "steps": 16,  # 1600 × 32 / 0.5 = 102,400
+    }
+
+
+def test_every_case_can_be_measured_and_no_explanation_sees_a_measure():
+    seen = set()
+    for shown in generated(300):
+        found = features(shown)
+        keys = {f"{family(step)}.{name}" for step, own in measures(shown) for name, _ in own}
+        assert keys.isdisjoint(found)
+        seen |= {key.partition(".")[2] for key in keys if found.get(key)}
+    assert seen == MEASURES
