@@ -6,7 +6,8 @@ from typing import Any
 
 from ..graph.case import Case, Graph, Hints, Memory, resolved_node
 from ..graph.errors import InvalidCase
-from ..graph.ops import OPS, MaxPoolIndices, Node
+from ..graph.limits import MAX_RANK
+from ..graph.ops import OPS, Constant, MaxPoolIndices, Node
 from ..graph.ops.elementwise import broadcast_shape
 from ..graph.tensor import QUANTIZED, Array, DType, Quant, Shape, Tensor, TensorType
 from . import data, extents
@@ -27,6 +28,7 @@ class Theme:
     sharing: float = 0.25  # how often it is a value that the graph already has
     exposure: float = 0.2  # how often a value that is read is an output too
     requantizing: float = 0.65  # how often a quantized value gets parameters of its own
+    rank: int = MAX_RANK  # that broadcasting keeps within, so that a window can slide over the result
 
 
 class Builder:
@@ -65,6 +67,11 @@ class Builder:
         self._usable.append(name)
         return name
 
+    def array(self, name: str) -> Array | None:
+        """The values of an input or a constant."""
+        node = self.nodes.get(name)
+        return node.value.array if isinstance(node, Constant) else self._values.get(name)
+
     def new_type(self, dtype: DType, shape: Shape, like: Quant | None = None) -> TensorType:
         if dtype not in QUANTIZED:
             return TensorType(dtype, shape)
@@ -88,25 +95,30 @@ class Builder:
         found = [name for name in self._usable[: -LOOK_BACK - 1 : -1] if suits(self.types[name])]
         return found[distance % len(found)] if found else None
 
-    def companion(self, op: str, dtype: DType, shape: Shape, like: Quant | None = None) -> str:
-        """A further operand that broadcasts with `shape`. For `select`, `like` is binding."""
+    def companion(
+        self, op: str, dtype: DType, shape: Shape, like: Quant | None = None, wanted: str | None = None
+    ) -> str:
+        """A further operand that broadcasts with `shape`: `wanted` if it does. `like` binds a `select`."""
         choices = self.choices
 
         def suits(kind: TensorType) -> bool:
-            if kind.dtype != dtype or (op == "select" and kind.quant != like):
+            if kind.dtype != dtype or (op == "select" and kind.quant != like) or kind.rank > self.theme.rank:
                 return False
             try:
                 return kind.with_shape(broadcast_shape(kind.shape, shape)).size <= self.cap
             except InvalidCase:
                 return False
 
+        if wanted and suits(self.types[wanted]):
+            return wanted
         if choices.chance(self.theme.sharing) and (shared := self.recent(suits)):
             return shared
         constant, profile = choices.chance(self.theme.constants), self.profile(op, dtype)
         if constant and choices.chance(self.theme.scalars):
-            profile, shape = "scalar", choices.pick(((), (), (1,), (1,) * min(6, len(shape) + 1), shape))
+            deeper = (1,) * min(self.theme.rank, len(shape) + 1)
+            profile, shape = "scalar", choices.pick(((), (), (), (1,), deeper, shape))
         else:
-            shape = extents.partner(choices, shape, self.theme.budget)
+            shape = extents.partner(choices, shape, self.theme.budget, self.theme.rank)
         if op == "pow" and profile != "scalar" and not choices.chance(0.25):
             profile = choices.pick(("ties", "unit", "positive"))
         kind = TensorType(dtype, shape, like) if op == "select" else self.new_type(dtype, shape, like)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import ml_dtypes
 import numpy as np
@@ -14,9 +15,19 @@ from .choices import Choices
 PROFILES = (
     *("counting", "unit", "unit", "unit", "moderate", "moderate", "moderate", "moderate", "ties", "ties"),
     *("negative", "negative", "positive", "large", "large", "wide", "close", "extreme", "tiny"),
-    *("special", "special", "special", "mostly_special"),
+    *(
+        "special",
+        "special",
+        "special",
+        "mostly_special",
+        "assorted",
+        "assorted",
+        "assorted",
+        "assorted",
+        "assorted",
+    ),
 )
-SCALARS = (0, 1, 2, -1, 0.5, 6, 3, -2, 0.1, -0.5, 0.25, 1.5, -6, 100)
+SCALARS = (0, 1, 2, -1, 0.5, 6, 3, -2, 0.1, -0.5, 0.25, 1.5, -6, 100, 0, 1, 2, -1, -3, -0.1, -100)
 
 _TINY = {dtype: float(ml_dtypes.finfo(NUMPY_DTYPE[dtype]).smallest_normal) for dtype in FLOATS}
 
@@ -50,11 +61,13 @@ def values(choices: Choices, kind: TensorType, profile: str) -> Array:
     elif kind.dtype == "bool":
         numbers = choices.bulk().random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
     else:
-        plain = "moderate" if "special" in profile else profile
+        plain = "moderate" if "special" in profile or profile == "assorted" else profile
         expand = _floats if kind.dtype in FLOATS else _codes if kind.quant else _integers
         rng = choices.bulk()
         numbers = expand(rng, kind, plain)
-        if plain != profile:
+        if profile == "assorted":
+            _assort(rng, numbers, kind)
+        elif plain != profile:
             _sprinkle(choices, rng, numbers, kind.dtype, 0.15 if profile == "special" else 0.8)
     if kind.dtype in FLOATS and profile in ("large", "wide"):
         numbers = np.clip(numbers, *FINITE_RANGE[kind.dtype])
@@ -70,6 +83,21 @@ def _sprinkle(choices: Choices, rng: Generator, numbers: Array, dtype: DType, sh
     numbers[dice < share] = kinds[0]
     numbers[dice < share * choices.pick((0, 0.5))] = kinds[1]
     numbers[dice.argmin()] = kinds[0]
+
+
+def _assort(rng: Generator, numbers: Array, kind: TensorType) -> None:
+    """Every kind of value at once, so that each element of an elementwise op is a test of its own."""
+    least, greatest = FINITE_RANGE[kind.dtype]
+    zero = kind.quant.zero_point if kind.quant else 0
+    notable = _notable(kind.dtype, max(least, zero - 1), zero, min(greatest, zero + 1))
+    picks = (rng.random(numbers.size) * 2 * len(notable)).astype(int)
+    np.copyto(numbers, notable.take(picks, mode="clip"), where=picks < len(notable))
+
+
+@cache
+def _notable(dtype: DType, *near_zero: float) -> Array:
+    floats = (0.5, 2, -2, 300, -300, 1e-4) if dtype in FLOATS else ()
+    return np.array([*special_values(dtype), *near_zero, *floats], np.float64)
 
 
 def _signs(rng: Generator, size: int) -> Array:
@@ -109,7 +137,7 @@ _INTEGER_BOUNDS = {
     "close": (2**29, 2**29 + 5),
     "extreme": (-(2**31), 2**31 - 1),
 }
-OVERFLOWING_INTEGERS = ("wide", "close", "extreme", "special", "mostly_special")
+OVERFLOWING_INTEGERS = ("wide", "close", "extreme", "special", "mostly_special", "assorted")
 
 
 def _integers(rng: Generator, kind: TensorType, profile: str) -> Array:
@@ -162,11 +190,13 @@ def scalar(choices: Choices, kind: TensorType) -> float:
 
 
 def quant(choices: Choices, dtype: DType, scale: float | None = None) -> Quant:
-    """Quantization parameters, within a few octaves of `scale` if there is one."""
+    """Quantization parameters, mostly within a few octaves of `scale` if there is one."""
     if scale is None:
         scale = choices.pick((1, 0.5, 0.25, 0.1, 0.2, 1 / 16, 1 / 128, 1 / 255, 2, 0.05, 0.003, 5))
     else:
-        scale *= choices.pick((1, 1, 2, 2, 0.5, 4, 0.25, 10, 0.1))
+        scale *= choices.pick(
+            (1, 1, 2, 2, 0.5, 4, 0.25, 10, 0.1) * 2 + (1 / 64, 1 / 256, 1 / 2000, 1 / 2000, 100)
+        )
     if choices.chance(0.35):
         scale *= 1 + choices.integer(0, 99) / 101
     least, greatest = map(int, FINITE_RANGE[dtype])

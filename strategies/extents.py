@@ -28,6 +28,12 @@ def shape(choices: Choices, least: Shape, budget: int) -> Shape:
     extents = list(least) if math.prod(least) <= budget else [1] * len(least)
     if not extents:
         return ()
+    if budget <= LARGE and choices.chance(0.15):  # with equal extents, a mix-up of axes keeps the shape
+        side = choices.pick((2, 2, 3, 3, 4))
+        for axis in reversed(range(len(extents))):
+            if extents[axis] < side and math.prod(extents) // extents[axis] * side <= budget:
+                extents[axis] = choices.pick((side, side, side, extents[axis]))
+        return tuple(extents)
     # The axis served first has the most room. Most often that is the innermost, which vector loops run along.
     first = choices.integer(0, len(extents) - 1) if choices.chance(0.5) else 0
     order = [-1 - (first + step) % len(extents) for step in range(len(extents))]
@@ -78,6 +84,14 @@ def reshaped(choices: Choices, source: Shape, ranks: tuple[int, ...] = RANKS) ->
     return tuple(extents)
 
 
+def unsqueezed(choices: Choices, source: Shape) -> Shape:
+    """The same long axes, with axes of 1 in other places."""
+    extents = [n for n in source if n > 1]
+    for _ in range(min(choices.pick((1, 1, 1, 2, 0)), MAX_RANK - len(extents))):
+        extents.insert(len(extents) - choices.pick((0, choices.integer(0, len(extents)))), 1)
+    return tuple(extents)
+
+
 def _primes(number: int) -> list[int]:
     found, factor = [], 2
     while factor * factor <= number:
@@ -89,12 +103,15 @@ def _primes(number: int) -> list[int]:
     return [*found, number]
 
 
-def stretched(choices: Choices, source: Shape, budget: int) -> Shape:
-    """A shape that `source` broadcasts to."""
-    extents = [1] * min(choices.pick((0, 0, 1, 1, 2, 3)), MAX_RANK - len(source)) + list(source)
+def stretched(choices: Choices, source: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
+    """A shape that `source` broadcasts to. It gains no axis past `rank`."""
+    extents = [1] * min(choices.pick((0, 0, 1, 1, 2, 3)), rank - len(source)) + list(source)
     for axis in reversed(range(len(extents))):
         if extents[axis] == 1 and choices.chance(0.7):
-            extents[axis] = extent(choices, max(1, budget // math.prod(extents)))
+            cap = max(1, budget // math.prod(extents))
+            # Equal extents let one axis pass for another.
+            alike = [n for n in source if 1 < n <= cap] if choices.chance(0.5) else ()
+            extents[axis] = choices.pick(alike) if alike else extent(choices, cap)
     return tuple(extents)
 
 
@@ -104,14 +121,14 @@ def squeezed(choices: Choices, target: Shape) -> Shape:
     return tuple([1 if choices.chance(0.4) else n for n in target[dropped:]])
 
 
-def partner(choices: Choices, other: Shape, budget: int) -> Shape:
+def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
     """A shape that broadcasts with `other`: the same one, a smaller one, or one that stretches it too."""
     style = choices.integer(0, 9)
     if style < 3:
         return other
     if style < 6:
         return squeezed(choices, other)
-    larger = stretched(choices, other, budget)
+    larger = stretched(choices, other, budget, rank)
     gap = len(larger) - len(other)
     shared = [index >= gap and other[index - gap] > 1 for index in range(len(larger))]
     return tuple([1 if keep and choices.chance(0.5) else n for n, keep in zip(larger, shared, strict=True)])

@@ -2,21 +2,21 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..graph.case import Case
 from ..graph.ops import LAYOUTS, OPS, Layout, Sliding
 from ..graph.ops.pooling import POOL_KINDS
 from ..graph.ops.sliding import join_shape
-from ..graph.tensor import DType, TensorType
-from . import data, extents, patterns
+from . import data, extents, patterns, sliding
 from .builder import Builder, Theme
+from .chains import add_pattern, pick_dtype
 from .choices import Choices, SeededChoices
 from .deck import Deck
-from .nodes import Request, add_node, ranks_for
+from .nodes import Request, add_node, ranks_for, takes
 from .patterns import Pattern
 from .pruning import pruned
 from .space import Space
+from .twins import add_twin
 
 # Elements in a new tensor, and 0 for all that the space allows. The repeats are weights: large cases cost
 # most, so they are few and have few nodes.
@@ -24,6 +24,13 @@ BUDGETS = (12,) * 32 + (48,) * 56 + (160,) * 56 + (512,) * 36 + (2048,) * 15 + (
 # One case in so many is a single layer of a real size, where blocked paths begin and 16-bit counters wrap.
 LAYER_EVERY = 64
 LAYER_ELEMENTS = 70_000
+# So many of the small cases are filled with short runs of ops, which is where rewrites and fusions go wrong.
+DENSE_SHARE = 0.55
+DENSE_BUDGET = 160
+# So many of the other cases also hold a window for which libraries keep a path of its own.
+SPECIAL_SHARE = 0.45
+_RUNS_A_CASE = 4  # cards set aside for each
+_ROOM_FOR_A_RUN = 4  # two ops, each with a constant
 _WEIGHTS = {
     "pool": 10,
     "conv2d": 3,
@@ -48,6 +55,10 @@ class Generator:
         cells = self._cells()
         repeats = 2 * len(cells) // (3 * len(patterns.PATTERNS)) + 1
         self._openings = Deck[Request | Pattern]([*cells, *self._patterns * repeats])
+        pairs = patterns.every_pair(self._table)
+        self._runs = Deck(pairs + self._patterns * (len(pairs) // (3 * len(patterns.PATTERNS)) + 1))
+        self._sequels = patterns.weighted_steps(self._table)
+        self._specials = Deck(_with_windows(cells, sliding.SPECIAL))
         self._layers = Deck(
             _layers(cells) if space.min_nodes == 1 and space.tensor_cap > 1.5 * LAYER_ELEMENTS else []
         )
@@ -66,17 +77,26 @@ class Generator:
             requantizing=choices.pick((0.1, 0.65, 0.9)),
         )
         most = space.max_nodes if theme.budget <= 2048 else max(space.min_nodes, space.max_nodes // 4)
-        nodes = min(choices.integer(space.min_nodes, most), choices.integer(space.min_nodes, 2 * most))
+        nodes = min(choices.integer(space.min_nodes, most) for _ in range(4))
+        dense = bool(self._runs.cards) and theme.budget <= DENSE_BUDGET and choices.chance(DENSE_SHARE)
         opening = self._openings.deal(seed, index)
-        if isinstance(opening, Pattern):
-            nodes = min(
-                space.max_nodes, max(nodes, len(opening.steps) * (1 + opening.constants) + opening.constants)
-            )
+        if dense or isinstance(opening, Pattern):
+            nodes = space.max_nodes
         builder = Builder(choices, space, self._table, theme, nodes)
         if isinstance(opening, Pattern):
-            self._add_pattern(builder, opening)
+            add_pattern(builder, opening)
         else:
             add_node(builder, opening)
+        for turn in range(space.max_nodes if dense else 0):
+            if builder.room >= min(_ROOM_FOR_A_RUN, space.max_nodes // 2 + 1):
+                add_pattern(builder, self._runs.deal(seed, index * _RUNS_A_CASE + turn), self._sequels)
+        if dense or isinstance(opening, Pattern):
+            builder.room = min(
+                builder.room, max(space.min_nodes - len(builder.nodes), choices.pick((0, 0, 1)))
+            )
+        elif self._specials.cards and len(builder.nodes) < most and choices.chance(SPECIAL_SHARE):
+            builder.room = max(builder.room, 1)
+            add_node(builder, self._specials.deal(seed, index))
         # Swarm testing: the rest of the graph has only a few ops, so that they meet each other.
         swarm = [choices.pick(self._ops) for _ in range(choices.pick((1, 2, 3, 5, 12)))]
         swarm += [node.op for node in builder.nodes.values() if node.inputs and choices.chance(0.3)]
@@ -124,7 +144,7 @@ class Generator:
         channels, *spatial = extents.feature_map(choices, LAYER_ELEMENTS)
         layout: Layout = request.layout or ("NHWC" if choices.chance(0.5) else "NCHW")
         shape = join_shape(layout, 1, channels, spatial)
-        dtype = request.dtype if request.layout else self._dtype(choices, self._table[request.op])
+        dtype = request.dtype if request.layout else pick_dtype(builder, self._table[request.op])
         if request.op == "weights_reshape":
             shape = (*shape[1:], 1)
         source = builder.fresh(builder.new_type(dtype, shape), builder.profile(request.op, dtype))
@@ -133,44 +153,23 @@ class Generator:
 
     def _grow(self, builder: Builder, ops: Sequence[str]) -> None:
         choices = builder.choices
-        if self._patterns and builder.room > 1 and choices.chance(0.1):
-            self._add_pattern(builder, choices.pick(self._patterns))
-            return
-        op = choices.pick(ops)
-        source = None if choices.chance(0.1) else builder.recent(lambda kind: self._takes(op, kind))
-        add_node(builder, Request(op, self._dtype(choices, self._table[op]), source))
+        latest = next(reversed(builder.nodes.values()), None)
+        if latest and latest.inputs and choices.chance(0.06):
+            add_twin(builder, latest.name)
+        elif self._patterns and builder.room > 1 and choices.chance(0.1):
+            add_pattern(builder, choices.pick(self._patterns))
+        else:
+            op = choices.pick(ops)
+            source = None if choices.chance(0.1) else builder.recent(lambda kind: takes(builder, op, kind))
+            add_node(builder, Request(op, pick_dtype(builder, self._table[op]), source))
 
-    def _add_pattern(self, builder: Builder, pattern: Pattern) -> None:
-        choices, theme = builder.choices, builder.theme
-        steps = [choices.pick(step) for step in pattern.steps]
-        shared = [dtype for dtype in self._table[steps[0]] if dtype in self._table[steps[1]]]
-        dtype = self._dtype(choices, shared or self._table[steps[0]])
-        source = builder.recent(lambda kind: self._takes(steps[0], kind)) if choices.chance(0.5) else None
-        for position, op in enumerate(steps):
-            if not builder.room or (source and not self._takes(op, builder.types[source])):
-                break
-            if pattern.constants:  # and later steps look back, as in maximum(x, x × c)
-                builder.theme = replace(theme, constants=0.95, scalars=0.85, sharing=0.25 if position else 0)
-            then = steps[position + 1] if position + 1 < len(steps) else None
-            dtype = dtype if dtype in self._table[op] else self._table[op][0]
-            result = add_node(builder, Request(op, dtype, source, then))
-            if op == "max_pool_indices":
-                break
-            source = builder.nodes[result].inputs[0] if pattern.fans_out else result
-        builder.theme = theme
 
-    def _takes(self, op: str, kind: TensorType) -> bool:
-        if op == "select" and kind.dtype == "bool":
-            return True
-        return op != "constant" and kind.dtype in self._table[op] and kind.rank in ranks_for(op)
-
-    @staticmethod
-    def _dtype(choices: Choices, dtypes: Sequence[DType]) -> DType:
-        return choices.pick([dtypes[0], *dtypes])
+def _with_windows(cells: list[Request], windows: Sequence[sliding.Kernel]) -> list[Request]:
+    """Each two-dimensional window op in every dtype, layout and kind, with each of the windows."""
+    flat = dict.fromkeys(cell for cell in cells if len(cell.layout or "") == 4)
+    return [cell._replace(window=window) for cell in flat for window in windows]
 
 
 def _layers(cells: list[Request]) -> list[Request]:
-    """Each two-dimensional window op in every dtype, layout and kind, and each other op once."""
-    windows = [cell._replace(window=size) for cell in cells if len(cell.layout or "") == 4 for size in (2, 3)]
     others = {cell.op: cell for cell in cells if not cell.layout and cell.op != "constant"}
-    return [*dict.fromkeys(windows), *others.values()]
+    return [*_with_windows(cells, [sliding.Kernel("square", (n, n)) for n in (2, 3)]), *others.values()]

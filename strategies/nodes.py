@@ -8,14 +8,14 @@ from ..graph import ops
 from ..graph.limits import MAX_TENSOR_ELEMENTS
 from ..graph.ops import LAYOUTS, Layout, WindowAxis
 from ..graph.ops.elementwise import broadcast_shape
-from ..graph.ops.pooling import POOL_KINDS
 from ..graph.ops.sliding import join_shape, layout_perm, split_shape
-from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor
+from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor, TensorType
 from . import data, extents, sliding
 from .builder import Builder
 
 _MOST_READS = 2**27  # of one window op; only tensors far past the default size come near it
 _TELLING_APART = (*ops.Comparison.ops, "sub", "squared_difference")  # close operands are their hard case
+_STRETCHING = ("broadcast_to", *ops.Arithmetic.ops, "prelu")  # a model adds axes of 1 before these
 _WINDOW_RANKS = (3, 4, 4, 4, 4, 4, 5)
 _RANKS = {"pool": _WINDOW_RANKS, "max_pool_indices": _WINDOW_RANKS, "conv2d": (4,), "weights_reshape": (4,)}
 
@@ -26,10 +26,11 @@ class Request(NamedTuple):
     op: str
     dtype: DType  # of a new first operand
     source: str | None = None  # the first operand, if it is not to be a new one
-    then: str | None = None  # the op that will read the result
+    then: str | None = None  # an op that will read the result, at once or further on
     layout: Layout | None = None
     kind: str | None = None
-    window: int | None = None  # a plain square one of this size, as in a real network
+    window: sliding.Kernel | None = None  # one with no sizes asks only for its style
+    partner: str | None = None  # the second operand, if it suits
 
 
 def ranks_for(op: str | None) -> tuple[int, ...]:
@@ -37,25 +38,38 @@ def ranks_for(op: str | None) -> tuple[int, ...]:
     return _RANKS.get(op or "", extents.RANKS)
 
 
+def takes(b: Builder, op: str, kind: TensorType) -> bool:
+    """Whether a value can be the op's first operand."""
+    if op == "select" and kind.dtype == "bool":
+        return True
+    return op != "constant" and kind.dtype in b.table[op] and kind.rank in ranks_for(op)
+
+
 def add_node(b: Builder, request: Request) -> str:
     return _MAKERS[ops.OPS[request.op]](b, request)
 
 
-def _first_operand(b: Builder, request: Request, least: Shape | None = None) -> str:
+def _first_operand(b: Builder, request: Request, least: Shape | None = None, budget: int = 0) -> str:
     if request.source:
         return request.source
     choices = b.choices
     if least is None:
-        least = (1,) * choices.pick(ranks_for(request.op if request.op in _RANKS else request.then))
+        least = _least_shape(b, request.op if request.op in _RANKS else request.then)
     profile = b.profile(request.op, request.dtype)
     if request.op == "pow" and not choices.chance(0.4):
         profile = "positive"  # a negative base gives little but NaN
-    kind = b.new_type(request.dtype, extents.shape(choices, least, b.theme.budget))
+    kind = b.new_type(request.dtype, extents.shape(choices, least, budget or b.theme.budget))
     return b.fresh(kind, profile, constant=request.then is None and choices.chance(b.theme.constants / 4))
 
 
+def _least_shape(b: Builder, reader: str | None) -> Shape:
+    """Of a rank that the reader takes, and mostly with room for its window, whatever its layout."""
+    rank = b.choices.pick(ranks_for(reader))
+    return (1, *[2] * (rank - 1)) if reader in _RANKS and b.choices.chance(0.7) else (1,) * rank
+
+
 def _constant(b: Builder, request: Request) -> str:
-    shape = extents.shape(b.choices, (1,) * b.choices.pick(ranks_for(request.then)), b.theme.budget)
+    shape = extents.shape(b.choices, _least_shape(b, request.then), b.theme.budget)
     kind = b.new_type(request.dtype, shape)
     array = data.values(b.choices, kind, b.profile("constant", kind.dtype))
     return b.add("constant", value=Tensor(array, kind.quant))
@@ -67,24 +81,33 @@ def _echo(b: Builder, x: str, op: str) -> Any:
     return siblings[-1] if siblings and b.choices.chance(0.6) else None
 
 
+def _upstream(b: Builder, x: str, op: str) -> Any:
+    """The node of this op that made `x`, directly or with one other node between."""
+    producer = b.nodes.get(x)
+    nodes = [producer, *map(b.nodes.get, producer.inputs)] if producer else []
+    return next((node for node in nodes if node and node.op == op), None)
+
+
 def _reshape(b: Builder, request: Request) -> str:
     x = _first_operand(b, request)
     if sibling := _echo(b, x, "reshape"):
         return b.add("reshape", x, shape=sibling.shape)
     origin = x
-    while isinstance(producer := b.nodes.get(origin), ops.Reshape) and b.choices.chance(0.4):
+    while (producer := _upstream(b, origin, "reshape")) and b.choices.chance(0.4):
         origin = producer.inputs[0]
-    if origin != x:
+    if origin != x and b.types[origin].size == b.types[x].size:
         return b.add("reshape", x, shape=b.types[origin].shape)
+    if request.then not in _RANKS and b.choices.chance(0.7 if request.then in _STRETCHING else 0.15):
+        return b.add("reshape", x, shape=extents.unsqueezed(b.choices, b.types[x].shape))
     return b.add("reshape", x, shape=extents.reshaped(b.choices, b.types[x].shape, ranks_for(request.then)))
 
 
 def _transpose(b: Builder, request: Request) -> str:
     x = _first_operand(b, request)
-    choices, rank, producer = b.choices, b.types[x].rank, b.nodes.get(x)
+    choices, rank, producer = b.choices, b.types[x].rank, _upstream(b, x, "transpose")
     if sibling := _echo(b, x, "transpose"):
         perm = sibling.perm
-    elif isinstance(producer, ops.Transpose) and choices.chance(0.7):
+    elif producer and len(producer.perm) == rank and choices.chance(0.7):
         inverse = tuple(producer.perm.index(axis) for axis in range(rank))
         perm = choices.pick((inverse, inverse, producer.perm))
     elif rank in _WINDOW_RANKS and choices.chance(0.3):
@@ -98,8 +121,10 @@ def _transpose(b: Builder, request: Request) -> str:
 def _broadcast_to(b: Builder, request: Request) -> str:
     if request.source:
         x = request.source
-        return b.add("broadcast_to", x, shape=extents.stretched(b.choices, b.types[x].shape, b.theme.budget))
-    shape = extents.shape(b.choices, (1,) * b.choices.pick(ranks_for(request.then)), b.theme.budget)
+        return b.add(
+            "broadcast_to", x, shape=extents.stretched(b.choices, b.types[x].shape, b.cap, b.theme.rank)
+        )
+    shape = extents.shape(b.choices, _least_shape(b, request.then), b.theme.budget)
     kind = b.new_type(request.dtype, extents.squeezed(b.choices, shape))
     return b.add("broadcast_to", b.fresh(kind, b.profile("broadcast_to", kind.dtype)), shape=shape)
 
@@ -127,12 +152,15 @@ def _pad(b: Builder, request: Request) -> str:
 def _binary(b: Builder, request: Request) -> str:
     x = _first_operand(b, request)
     kind = b.types[x]
-    near = b.neighbour(x) if b.choices.chance(0.3 if request.op in _TELLING_APART else 0.03) else None
-    operands = [x, near or b.companion(request.op, kind.dtype, kind.shape, kind.quant)]
+    close = not request.partner and b.choices.chance(0.35 if request.op in _TELLING_APART else 0.06)
+    near = (x if b.choices.chance(0.35) else b.neighbour(x)) if close else None
+    operands = [x, near or b.companion(request.op, kind.dtype, kind.shape, kind.quant, request.partner)]
     if b.choices.chance(0.15 if request.op in ("pow", "prelu") else 0.45):
         operands.reverse()
     if not kind.quant or not issubclass(ops.OPS[request.op], ops.Arithmetic):
         return b.add(request.op, *operands)
+    if request.op in ("maximum", "minimum") and b.choices.chance(0.5):  # as an activation, it keeps the quant
+        return b.add(request.op, *operands, out_quant=kind.quant)
     first, second = (quant.scale for name in operands if (quant := b.types[name].quant))
     # About the step that the result needs, so that it neither saturates nor vanishes all the time.
     largest = max(first, second)
@@ -149,11 +177,14 @@ def _select(b: Builder, request: Request) -> str:
     kind = b.types[x]
     if kind.dtype == "bool" and request.source:
         condition = x
-        x = b.companion("where", request.dtype, kind.shape)
+        x = b.companion("where", request.dtype, kind.shape, wanted=request.partner)
     else:
         condition = b.companion("select", "bool", kind.shape)
     shape = broadcast_shape(b.types[condition].shape, b.types[x].shape)
-    branches = [x, b.companion("select", b.types[x].dtype, shape, b.types[x].quant)]
+    # As in select(x < y, x, y), which is nearly a minimum.
+    compared = b.nodes[condition].inputs if request.partner == x and condition in b.nodes else ()
+    wanted = next((name for name in compared if name != x), None) if compared else request.partner
+    branches = [x, b.companion("select", b.types[x].dtype, shape, b.types[x].quant, wanted)]
     return b.add("select", condition, *(branches[::-1] if b.choices.chance(0.5) else branches))
 
 
@@ -161,14 +192,20 @@ def _clamp(b: Builder, request: Request) -> str:
     x = _first_operand(b, request)
     drawn = [data.scalar(b.choices, b.types[x]) for _ in range(2)]
     least, greatest = sorted(0 if math.isnan(bound) else bound for bound in drawn)
-    sides = ((0, None), (0, 6), (least, None), (None, greatest), *[(least, greatest)] * 4, (None, None))
+    open_sided = ((least, None), (None, greatest), (greatest, None), (None, least))
+    sides = ((0, None), (0, 6), *open_sided, *[(least, greatest)] * 4, (None, None))
     low, high = b.choices.pick(sides)
     return b.add("clamp", x, min=low, max=high)
 
 
 def _quantize(b: Builder, request: Request) -> str:
     dtype = b.choices.pick(b.space.brought_along("quantize"))
-    return b.add("quantize", _first_operand(b, request), dtype=dtype, quant=data.quant(b.choices, dtype))
+    x, quant = _first_operand(b, request), data.quant(b.choices, dtype)
+    if (producer := _upstream(b, x, "dequantize")) and b.choices.chance(0.7):
+        earlier = b.types[producer.inputs[0]]
+        dtype = earlier.dtype if earlier.dtype in b.space.brought_along("quantize") else dtype
+        quant = b.new_type(dtype, (), earlier.quant if dtype == earlier.dtype else None).quant or quant
+    return b.add("quantize", x, dtype=dtype, quant=quant)
 
 
 def _dequantize(b: Builder, request: Request) -> str:
@@ -217,15 +254,17 @@ def _pool_kind(b: Builder, x: str) -> str:
         return (
             "max" if pad.value <= FINITE_RANGE[b.types[x].dtype][0] else b.choices.pick(("avg", "avg", "l2"))
         )
-    return b.choices.pick(POOL_KINDS)
+    return b.choices.pick(("max", "max", "avg", "avg", "l2"))
 
 
 def _pooling(b: Builder, request: Request) -> str:
     choices, layout = b.choices, _layout(b, request)
-    wish = sliding.kernel(choices, len(layout) - 2, b.theme.budget)
-    if request.window:
-        wish = sliding.Kernel("square", (request.window,) * len(wish.sizes))
-    x = _first_operand(b, request, least=join_shape(layout, 1, 1, wish.sizes))
+    wish, budget = request.window, b.theme.budget
+    if wish and not wish.sizes:
+        budget = min(b.space.tensor_cap, max(budget, sliding.SUMS_OVERFLOW))
+    if not (wish and wish.sizes):
+        wish = sliding.kernel(choices, len(layout) - 2, budget, wish.style if wish else None)
+    x = _first_operand(b, request, join_shape(layout, 1, 1, wish.sizes), budget)
     source = b.types[x]
     pools = request.op == "pool"
     kind = "max" if source.dtype == "int32" or not pools else request.kind or _pool_kind(b, x)
@@ -264,8 +303,10 @@ def _weights_reshape(b: Builder, request: Request) -> str:
 def _conv2d(b: Builder, request: Request) -> str:
     choices, layout = b.choices, _layout(b, request)
     wish = sliding.kernel(choices, 2, min(b.theme.budget, 128))
-    if request.window or choices.chance(0.2):  # most convolutions of real networks are 1×1
-        wish = sliding.Kernel("square", (request.window or 1,) * 2)
+    if request.window and request.window.sizes:
+        wish = request.window
+    elif choices.chance(0.2):  # most convolutions of real networks are 1×1
+        wish = sliding.Kernel("square", (1, 1))
     least = join_shape(layout, 1, choices.pick((1, 1, 1, 2, 4, 8, 16)), wish.sizes)
     x = _first_operand(b, request, least)
     kind = b.types[x]

@@ -19,8 +19,15 @@ class Kernel(NamedTuple):
     stride: int | None = None
 
 
-def kernel(choices: Choices, rank: int, budget: int) -> Kernel:
-    style = choices.pick(STYLES)
+SPECIAL = (
+    *(Kernel("square", (size, size), stride) for size, stride in ((2, 2), (2, 2), (3, 2), (3, 1))),
+    *(Kernel(style, ()) for style in ("global", "large")),
+)
+SUMS_OVERFLOW = 900  # elements in a window, past which narrow accumulators give way
+
+
+def kernel(choices: Choices, rank: int, budget: int, style: Style | None = None) -> Kernel:
+    style = style or choices.pick(STYLES)
     if style == "square" and choices.chance(0.55):  # the windows of real networks
         size, stride = choices.pick(((2, 2), (2, 2), (3, 2), (3, 1)))
         return Kernel(style, (size,) * rank, stride)

@@ -9,7 +9,7 @@ from ..graph.limits import MAX_GRAPH_ELEMENTS, MAX_NODES, MAX_TENSOR_ELEMENTS
 from ..graph.ops import OPS, Comparison
 from ..graph.tensor import DTYPES, QUANTIZED, DType
 
-DEFAULT_MAX_NODES = 8
+DEFAULT_MAX_NODES = 12
 DEFAULT_MAX_ELEMENTS = 2**17  # past 65,536, where a 16-bit index wraps
 
 # An op also involves one of these dtypes, whatever its operands are.

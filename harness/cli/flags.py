@@ -30,7 +30,7 @@ Seed = Annotated[int | None, _flag("--seed", "N", "[default: a random one, print
 Ops = Annotated[str | None, _flag("--ops", "A,B", "Generate only these ops.")]
 Dtypes = Annotated[str | None, _flag("--dtypes", "A,B", "Generate only these dtypes.")]
 MinNodes = Annotated[int | None, _flag("--min-nodes", "N", "Nodes in a graph, at least. [default: 1]")]
-MaxNodes = Annotated[int | None, _flag("--max-nodes", "N", "Nodes in a graph, at most. [default: 8]")]
+MaxNodes = Annotated[int | None, _flag("--max-nodes", "N", "Nodes in a graph, at most. [default: 12]")]
 MaxElements = Annotated[
     int | None, _flag("--max-elements", "N", "Elements in a tensor, at most. [default: 131072]")
 ]

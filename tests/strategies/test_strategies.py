@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 import statistics
@@ -107,3 +108,16 @@ def test_declared_lists_bind_even_the_dtypes_that_an_op_brings_along():
     assert space.operand_dtypes() == {"add": ("float32",)}
     with pytest.raises(UsageError, match="valid ones are"):
         gs.cases(ops=["softmax"])
+
+
+def test_a_campaign_soon_has_each_op_read_each_other_and_look_alikes_side_by_side():
+    ops = ("reshape", "pad", "mul", "clamp", "pool", "conv2d", "broadcast_to")
+    edges, differences = set(), set()
+    for case in generated(1000, ops=ops):
+        for first, second in itertools.combinations(case.graph.nodes, 2):
+            if first.name in second.inputs:
+                edges.add((first.op, second.op))
+            if first.op == second.op and first.inputs == second.inputs:
+                differences.add(tuple(k for k, v in first.attributes().items() if getattr(second, k) != v))
+    assert edges == set(itertools.product(ops, ops))
+    assert differences >= {(), ("padding",), ("stride",), ("rounding",), ("kind",), ("value",), ("min",)}
