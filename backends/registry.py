@@ -15,6 +15,7 @@ class BuiltIn(NamedTuple):
     )
     requires: tuple[str, ...]  # the import names of the packages it needs
     install: str = "pip install ."
+    compiler: bool = False  # whether each case has a fixed cost that joined ones can share
 
 
 _EXTRA = 'pip install ".[all]"'
@@ -26,18 +27,32 @@ BUILT_IN = {
     "tensorflow": BuiltIn(
         "tensorflow.backend:TensorFlowBackend", "tensorflow.lowering:TensorFlow", ("tensorflow",)
     ),
-    "torch-compile": BuiltIn("torch.backend:TorchCompileBackend", "torch.modes:TorchCompile", ("torch",)),
+    "torch-compile": BuiltIn(
+        "torch.backend:TorchCompileBackend", "torch.modes:TorchCompile", ("torch",), compiler=True
+    ),
     "torch-mkldnn": BuiltIn("torch.backend:TorchMkldnnBackend", "torch.modes:TorchMkldnn", ("torch",)),
     "torch-qnnpack": BuiltIn("torch.backend:TorchQnnpackBackend", "torch.modes:TorchQnnpack", ("torch",)),
     "tensorflow-graph": BuiltIn(
-        "tensorflow.backend:TensorFlowGraphBackend", "tensorflow.modes:TensorFlowGraph", ("tensorflow",)
+        "tensorflow.backend:TensorFlowGraphBackend",
+        "tensorflow.modes:TensorFlowGraph",
+        ("tensorflow",),
+        compiler=True,
     ),
     "tensorflow-xla": BuiltIn(
-        "tensorflow.backend:TensorFlowXlaBackend", "tensorflow.modes:TensorFlowXla", ("tensorflow",)
+        "tensorflow.backend:TensorFlowXlaBackend",
+        "tensorflow.modes:TensorFlowXla",
+        ("tensorflow",),
+        compiler=True,
     ),
-    "litert": BuiltIn("litert.backend:LiteRtBackend", "litert.interpreter:LiteRt", _LITERT, _EXTRA),
+    "litert": BuiltIn(
+        "litert.backend:LiteRtBackend", "litert.interpreter:LiteRt", _LITERT, _EXTRA, compiler=True
+    ),
     "litert-builtin": BuiltIn(
-        "litert.backend:LiteRtBuiltinBackend", "litert.interpreter:LiteRtBuiltin", _LITERT, _EXTRA
+        "litert.backend:LiteRtBuiltinBackend",
+        "litert.interpreter:LiteRtBuiltin",
+        _LITERT,
+        _EXTRA,
+        compiler=True,
     ),
     "onnxruntime": BuiltIn(
         "onnxruntime.backend:OnnxRuntimeBackend",

@@ -6,7 +6,7 @@ Nothing here imports a framework, and no text of the user's reaches the source a
 import builtins
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import ClassVar
 
@@ -110,6 +110,11 @@ class Source:
     def support(cls, op: str, dtype: DType) -> Support:
         """`native` if the framework has a kernel for the op and dtype, if only for some attributes."""
         raise NotImplementedError
+
+    @classmethod
+    def kinship(cls, case: Case) -> Hashable | None:
+        """Cases with the same answer may be joined into one. None is for a case that is to run alone."""
+        return True
 
     def statements(self) -> list[str]:
         """Lines that find each input under `names[input]`, and leave each output under `names[output]`."""

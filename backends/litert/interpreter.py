@@ -1,6 +1,6 @@
 """Statements that make a LiteRT model of a case, by one of two routes, and run it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import ClassVar
 
 from ...graph.case import Case
@@ -29,6 +29,11 @@ class LiteRt(NumpySource):
     @classmethod
     def support(cls, op: str, dtype: DType) -> Support:
         return Operators.support(op, dtype)
+
+    @classmethod
+    def kinship(cls, case: Case) -> Hashable | None:
+        # Only the converter is slow, and a case in other company would not reach it.
+        return Converted.takes(case.graph) or None
 
     def statements(self) -> list[str]:
         for node in self.graph.nodes:

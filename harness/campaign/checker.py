@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,9 +14,9 @@ from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ...graph.passes import PASSES, Pass
 from ...graph.passes.pipeline import pass_name
 from ...strategies.space import Space
-from ..running.runner import Runner, exchange
-from ..running.trial import Optimizer, Trial
-from ..running.verdict import Failure, Unsupported, Verdict, judge
+from ..running.runner import Runner, wait
+from ..running.trial import Optimizer
+from ..running.verdict import Failure, Unsupported, Verdict
 from ..runs.records import OPTIMIZER, BackendEntry, Symptom
 from ..triage.investigator import Investigator
 from ..triage.known import KnownCase
@@ -25,6 +25,8 @@ from ..triage.passes import PassInvestigator
 from ..triage.subject import Subject
 from ..triage.writeup import Writer
 from .coverage import cells
+from .lanes import Lane, Outcome, Task
+from .pacing import Pacer
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Tally:
     checked: int = 0
     unsupported: int = 0
     avoided: int = 0
+    skipped: int = 0
     unconfirmed: int = 0
     coverage: Counter[str] = field(default_factory=Counter)
 
@@ -41,6 +44,7 @@ class Tally:
         self.checked += other.checked
         self.unsupported += other.unsupported
         self.avoided += other.avoided
+        self.skipped += other.skipped
         self.unconfirmed += other.unconfirmed
         self.coverage.update(other.coverage)
 
@@ -53,7 +57,7 @@ class Result(NamedTuple):
 
 
 class Checked(NamedTuple):
-    results: dict[str, list[Result | None]]  # by backend, for each case; None where it was withheld
+    results: dict[str, list[Result | None]]  # by backend, for each case; None where it has no verdict
     tallies: dict[str, Tally]
     passes: Counter[str]
 
@@ -67,8 +71,13 @@ class Checker:
         *,
         from_files: bool = False,
         max_elements: int = MAX_TENSOR_ELEMENTS,
+        paced: bool = False,
+        may_join_users: bool = False,
     ) -> None:
-        """Cases `from_files` keep their names, and are worth a closer look than one of many thousands."""
+        """Cases `from_files` keep their names, and are worth a closer look than one of many thousands.
+
+        If `paced`, nobody waits for a backend that is far slower than another.
+        """
         self.ledger = Ledger()
         self.panel = panel
         own = [load_pass(rule) if isinstance(rule, str) else rule for rule in passes]
@@ -82,6 +91,11 @@ class Checker:
             name: Investigator(subject, self.ledger, known, writer, thorough=from_files)
             for name, subject in subjects.items()
         }
+        self._lanes = {
+            name: Lane(subject, may_join_users, self._investigators[name].avoids)
+            for name, subject in subjects.items()
+        }
+        self._pacer, self._paced = Pacer(self._lanes.values()), paced
         self._pass_investigator = PassInvestigator(self.optimizer, specs, self.ledger, known, from_files)
 
     def backends(self) -> list[BackendEntry]:
@@ -95,82 +109,102 @@ class Checker:
             )
         return entries
 
+    @property
+    def joins(self) -> int:
+        """The most cases that go into one, on a backend that is waited for."""
+        return max((lane.joins for lane in self._lanes.values() if not self._lags(lane)), default=1)
+
+    def _lags(self, lane: Lane) -> bool:
+        return self._paced and self._pacer.lags(lane)
+
     def check(
         self,
         cases: Sequence[Case],
         on_sighting: Callable[[int, Sighting], None],
         backends: Collection[str] | None = None,
+        first: int = 0,
     ) -> Checked:
-        """`on_sighting` hears of each failure, with its case's position, as soon as its cause is known."""
+        """`on_sighting` hears of each failure as soon as its cause is known, with its case's number.
 
-        def note(position: int, sighting: Sighting) -> str:
+        Numbers count from `first`. A backend that lags is heard of, and counted, in a later call.
+        """
+
+        def note(number: int, sighting: Sighting) -> str:
             self.ledger.record(sighting)
-            on_sighting(position, sighting)
+            on_sighting(number, sighting)
             return sighting.id
 
-        names = list(self.panel if backends is None else backends)
+        lanes = {name: self._lanes[name] for name in (self.panel if backends is None else backends)}
         checked = Checked(
-            {name: [None] * len(cases) for name in (*names, OPTIMIZER)},
-            {name: Tally() for name in names},
+            {name: [None] * len(cases) for name in (*lanes, OPTIMIZER)},
+            {name: Tally() for name in lanes},
             Counter(),
         )
-        trials = []
-        for position, case in enumerate(cases):
+        tasks = []
+        for number, case in enumerate(cases, first):
             trial, fired, wrong = self.optimizer.prepare(case)
-            trials.append(trial)
+            tasks.append(Task(number, case, trial, cells(trial.case)))
             checked.passes.update(fired)
             if wrong:
-                identity = note(position, self._pass_investigator.cause(case, wrong))
+                identity = note(number, self._pass_investigator.cause(case, wrong))
                 failure = Failure(Symptom(wrong.kind, wrong.name), wrong.message)
-                checked.results[OPTIMIZER][position] = Result(failure, (identity,))
+                checked.results[OPTIMIZER][number - first] = Result(failure, (identity,))
 
-        waiting = {name: list(range(len(cases))) for name in names}
-        while waiting := {
-            name: left
-            for name, positions in waiting.items()
-            if (left := self._sendable(name, positions, trials, checked))
-        }:
-            answers = exchange(
-                {self.panel[name]: [trials[p].request for p in left] for name, left in waiting.items()}
-            )
-            for name, positions in waiting.items():
-                runner = self.panel[name]
-                for position, answer in zip(positions, answers[runner], strict=False):
-                    verdict = judge(trials[position], answer, runner.greeting)
-                    causes = (
-                        self._investigators[name].causes(cases[position], trials[position], verdict)
-                        if isinstance(verdict, Failure)
-                        else ()
-                    )
-                    found = tuple(note(position, sighting) for sighting in causes)
-                    checked.results[name][position] = Result(verdict, found)
-                del positions[: len(answers[runner])]
-        _count(checked, trials)
+        def settle(name: str, outcomes: Iterable[Outcome]) -> None:
+            tally, covered = checked.tallies[name], list[str]()
+            for task, verdict, counts in outcomes:
+                found: tuple[str, ...] = ()
+                if isinstance(verdict, Failure):
+                    causes = self._investigators[name].causes(task.case, task.trial, verdict)
+                    found = tuple(note(task.number, sighting) for sighting in causes)
+                if not counts:
+                    continue
+                if 0 <= task.number - first < len(cases):
+                    checked.results[name][task.number - first] = Result(verdict, found)
+                if isinstance(verdict, Unsupported):
+                    tally.unsupported += 1
+                else:
+                    tally.checked += 1
+                    tally.unconfirmed += verdict is not None and not found
+                    covered += task.cells
+            tally.coverage.update(covered)
+
+        try:
+            self._run(lanes, tasks, checked.tallies, settle)
+        except BaseException:
+            for lane in lanes.values():
+                lane.clear()
+            raise
         return checked
 
-    def _sendable(self, name: str, positions: list[int], trials: list[Trial], checked: Checked) -> list[int]:
-        sendable = []
-        for position in positions:
-            if reason := trials[position].outside(self.panel[name].greeting):
-                checked.results[name][position] = Result(Unsupported(reason))
-            elif not self._investigators[name].avoids(trials[position]):
-                sendable.append(position)
-        return sendable
-
-
-def _count(checked: Checked, trials: list[Trial]) -> None:
-    covered = [cells(trial.case) for trial in trials]
-    everything = Counter(cell for own in covered for cell in own)
-    for name, tally in checked.tallies.items():
-        tally.coverage = everything.copy()
-        for own, result in zip(covered, checked.results[name], strict=True):
-            if result and not isinstance(result.verdict, Unsupported):
-                tally.checked += 1
-                tally.unconfirmed += result.verdict is not None and not result.findings
-                continue
-            tally.unsupported += result is not None
-            tally.avoided += result is None
-            tally.coverage.subtract(own)
+    def _run(
+        self,
+        lanes: Mapping[str, Lane],
+        tasks: list[Task],
+        tallies: Mapping[str, Tally],
+        settle: Callable[[str, Iterable[Outcome]], None],
+    ) -> None:
+        awaited = [lane for lane in lanes.values() if not self._lags(lane)]
+        for name, lane in lanes.items():
+            taken = tasks if lane in awaited else tasks[: self._pacer.appetite(lane)]
+            tallies[name].skipped += len(tasks) - len(taken)
+            refusals = [task.trial.outside(lane.subject.runner.greeting) for task in taken]
+            pairs = list(zip(taken, refusals, strict=True))
+            settle(name, [Outcome(task, Unsupported(reason)) for task, reason in pairs if reason])
+            lane.add([task for task, reason in pairs if not reason])
+        while True:
+            for lane in lanes.values():
+                with self._pacer.charging(lane):
+                    lane.send()
+            wait([lane.subject.runner for lane in awaited])
+            for name, lane in lanes.items():
+                with self._pacer.charging(lane):
+                    # In order, so that how cases were joined does not decide which one shows a finding.
+                    settle(name, sorted(lane.receive(), key=lambda outcome: outcome.task.number))
+                tallies[name].avoided += len(lane.withheld)
+                lane.withheld.clear()
+            if all(lane.idle for lane in awaited):
+                return
 
 
 def claimed(space: Space, panel: Mapping[str, Runner]) -> Space:

@@ -169,6 +169,7 @@ class Recorder:
                 entry.checked += tally.checked
                 entry.unsupported += tally.unsupported
                 entry.avoided += tally.avoided
+                entry.skipped += tally.skipped
                 entry.unconfirmed += tally.unconfirmed
                 for cell, count in tally.coverage.items():
                     if count > 0:

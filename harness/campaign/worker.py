@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...strategies.generator import Generator
+from ...strategies.space import DEFAULT_MAX_NODES
 from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import BackendEntry, Signature
@@ -18,6 +19,7 @@ from .options import Options
 
 # Runners get many cases at once: that keeps their caches warm, and lets them work side by side.
 _CHUNK_SECONDS = 0.4
+_JOINING_SECONDS = 1.5  # longer, so that a chunk holds enough cases that go together
 _CHUNK_CASES = 128
 _CHUNK_ELEMENTS = 2**20
 GROWTH_ALLOWED = 512 << 20  # bytes that a runner may gain before it is replaced
@@ -59,7 +61,15 @@ class Worker:
         panel = open_panel(options.backends, options.timeout)
         self.space = claimed(options.space(), panel)
         self._generator = Generator(self.space)
-        self._checker = Checker(panel, options.passes, known, max_elements=options.max_elements)
+        self._checker = Checker(
+            panel,
+            options.passes,
+            known,
+            max_elements=options.max_elements,
+            paced=options.cases is None,
+            may_join_users=options.max_nodes
+            == DEFAULT_MAX_NODES,  # a limit of the user's may be the backend's
+        )
         self._seed = seed
         self._chunk = 1
         self._reached = 0
@@ -78,15 +88,15 @@ class Worker:
         self._catch_up(batch)
         signatures = len(ledger.signatures)
 
-        def note(position: int, sighting: Sighting) -> None:
+        def note(index: int, sighting: Sighting) -> None:
             if interrupts.requested.is_set():
                 if sighting.finding and sighting.finding.symptom.sign in FROM_OUTSIDE:
                     raise interrupts.Interrupted  # whoever is stopping us may have killed the runner too
                 sighting = sighting._replace(signature=None)  # a hasty trigger could hide other faults
             if sighting.finding:
-                on_finding(Sighted(progress.reached + position, sighting, frozenset(ledger.counts)))
+                on_finding(Sighted(index, sighting, frozenset(ledger.counts)))
             else:
-                progress.sightings.append(Sighted(progress.reached + position, sighting))
+                progress.sightings.append(Sighted(index, sighting))
 
         try:
             while progress.reached < batch.stop and len(ledger.signatures) == signatures:
@@ -123,11 +133,13 @@ class Worker:
             elements += sum([kind.size for kind in case.graph.types.values()])
             if elements > _CHUNK_ELEMENTS:
                 break
-        checked = self._checker.check(cases, note)
+        checked = self._checker.check(cases, note, first=progress.reached)
         interrupts.check()  # a shrink may have been cut short
         progress.reached += len(cases)
         progress.passes += checked.passes
         for name, tally in checked.tallies.items():
             progress.tallies.setdefault(name, Tally()).add(tally)
-        affordable = int(len(cases) * _CHUNK_SECONDS / (time.monotonic() - started))
-        self._chunk = max(1, min(affordable, 4 * self._chunk, _CHUNK_CASES))
+        joins = self._checker.joins
+        seconds = _CHUNK_SECONDS if joins == 1 else _JOINING_SECONDS
+        affordable = int(len(cases) * seconds / (time.monotonic() - started))
+        self._chunk = joins * max(1, min(affordable, 4 * self._chunk, _CHUNK_CASES) // joins)

@@ -112,6 +112,7 @@ class Display:
                 "checked": entry.checked,
                 "unsupported": entry.unsupported,
                 "withheld after a crash or hang": entry.avoided,
+                "left to the faster backends": entry.skipped,
                 "timed out or killed once, and right on a second try": entry.unconfirmed,
             }
             shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]

@@ -9,6 +9,8 @@ from ..runs.folder import Run
 from ..runs.records import BackendEntry, Finding
 from .report import Entry, Report
 
+_COUNTS = ("checked", "unsupported", "avoided", "skipped", "unconfirmed")
+
 
 def merge(runs: Sequence[Run]) -> Report:
     # The same run, named twice or copied, counts once.
@@ -41,7 +43,7 @@ def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
 
 
 def _one_backend(same: list[BackendEntry]) -> BackendEntry:
-    totals = {name: sum(getattr(one, name) for one in same) for name in ("checked", "unsupported", "avoided")}
+    totals = {name: sum(getattr(one, name) for one in same) for name in _COUNTS}
     return structs.replace(same[0], coverage=total_coverage(same), **totals)
 
 

@@ -1,10 +1,11 @@
 """One backend's process: started, timed, and replaced whenever it breaks."""
 
+import math
 import shlex
 import sys
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -24,6 +25,7 @@ HISTORY_BYTES = 8 << 20
 _POLL_SECONDS = 0.2
 # Waking for each reply costs more than judging it, so replies gather while more than a few are due.
 _FEW, _GATHER_SECONDS = 8, 0.004
+_PIPE_BYTES = 32_000  # that surely fit
 _GREETING_BYTES = 1 << 20
 _reply_decoder = msgspec.json.Decoder(Reply)
 
@@ -32,7 +34,7 @@ class Request(NamedTuple):
     line: bytes
     weight: float  # how many times the timeout its size earns
     reply_bytes: int  # a longer line cannot be its reply
-    bulky: bool = True  # it, or its reply, may fill a pipe
+    size: float = math.inf  # about how many bytes it and its reply take
 
 
 class Breakdown(NamedTuple):
@@ -48,6 +50,10 @@ class Answer(NamedTuple):
     stderr: str
     history: list[bytes]  # the first `age` of these are what the process had run before
     age: int
+
+    @property
+    def came(self) -> bool:
+        return isinstance(self.reply, Reply)
 
 
 def command_for(spec: str) -> list[str]:
@@ -78,12 +84,18 @@ class Runner:
         self._slowest = 0.0  # the most seconds that a reply has taken, for each unit of weight
         self._warm_up: float | None = None  # how long the first reply of a process takes
         self._patience = 1.0
+        self._watched_at = 0.0
+        self.answered_at = 0.0
         self._launch()
 
     @property
     def compiles(self) -> bool:
         """Our own backends compile on first use, for however long the machine needs."""
         return "graphparity.backends" in self._command and self.greeting.name in BUILT_IN
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending)
 
     def _launch(self) -> Process:
         try:
@@ -142,6 +154,7 @@ class Runner:
             self._process.close(grace)
         self._process = None
         self._pending.clear()
+        _busy.pop(self, None)
 
     def replace_if_grown(self, allowance: int) -> None:
         """Start afresh once the process holds `allowance` bytes more than when it was first measured."""
@@ -168,7 +181,12 @@ class Runner:
             return limit
         return limit + (min(9 * limit, START_SECONDS) if self._warm_up is None else 3 * self._warm_up)
 
-    def _submit(self, requests: Sequence[Request], patience: float) -> None:
+    def submit(self, requests: Sequence[Request], patience: float = 1) -> list[Answer]:
+        """Returns the list that the answers will fill while any runner is waited for, up to a breakdown.
+
+        `patience` scales the time limits.
+        """
+        wait([self])
         process = self.start()
         pump([process], 0)
         if process.lines and self._history:  # a late extra line would be taken for the next reply
@@ -177,6 +195,9 @@ class Runner:
         process.take_errors()
         self._pending, self._answers, self._patience = deque(requests), [], patience
         process.send(b"".join([request.line for request in requests]))
+        self._since = self._watched_at = time.monotonic()
+        _busy[self] = process
+        return self._answers
 
     def _collect(self, now: float) -> None:
         """Take the replies that have come. A breakdown ends the process, and drops the requests behind it."""
@@ -204,9 +225,10 @@ class Runner:
                 self.stop()
                 return
             self._note_reply(self._pending.popleft(), now)
+        _busy.pop(self, None)
 
     def _note_reply(self, request: Request, now: float) -> None:
-        seconds, self._since = now - self._since, now
+        seconds, self._since, self.answered_at = now - self._since, now, now
         if self._history:
             self._slowest = max(self._slowest * 0.999, seconds / request.weight)
         else:
@@ -218,31 +240,37 @@ class Runner:
         self._history_bytes += len(request.line)
 
 
-def exchange(work: Mapping[Runner, Sequence[Request]], patience: float = 1) -> dict[Runner, list[Answer]]:
-    """Run each runner's requests, all runners at once. A runner's answers end at its first breakdown.
+_busy: dict[Runner, Process] = {}
 
-    `patience` scales the time limits.
-    """
+
+def exchange(work: Mapping[Runner, Sequence[Request]], patience: float = 1) -> dict[Runner, list[Answer]]:
+    """Run each runner's requests, all runners at once. A runner's answers end at its first breakdown."""
+    answers = {runner: runner.submit(requests, patience) for runner, requests in work.items()}
+    wait(work)
+    return answers
+
+
+def wait(runners: Collection[Runner]) -> None:
+    """Until these have answered. Others that are busy are served meanwhile."""
+    now = time.monotonic()
+    for runner in _busy:  # one that nobody read from may have been stuck on its pipe
+        runner._since += now - runner._watched_at
+        runner._watched_at = now
     try:
         interrupts.check()
-        for runner, requests in work.items():
-            runner._submit(requests, patience)
-        for runner in work:
-            runner._since = time.monotonic()
-        while busy := [runner._process for runner in work if runner._pending and runner._process]:
+        while awaited := [runner for runner in runners if runner._pending]:
             interrupts.check()
-            if all(len(r._pending) > _FEW and not r._pending[0].bulky for r in work if r._pending):
+            if all(len(r._pending) > _FEW and r._pending[0].size < _PIPE_BYTES for r in awaited):
                 time.sleep(_GATHER_SECONDS)
-            pump(busy, min(_POLL_SECONDS, patience * min(runner.timeout for runner in work)))
+            pump(list(_busy.values()), min(_POLL_SECONDS, *(r._patience * r.timeout for r in awaited)))
             now = time.monotonic()
-            for runner in work:
+            for runner in list(_busy):
+                runner._watched_at = now
                 runner._collect(now)
     except BaseException:
-        for runner in work:
-            if runner._pending:  # its replies would be taken for those of the next requests
-                runner.stop()
+        for runner in list(_busy):  # its replies would be taken for those of the next requests
+            runner.stop()
         raise
-    return {runner: runner._answers for runner in work}
 
 
 def _decoded(line: bytes) -> Reply | Breakdown:

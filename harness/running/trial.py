@@ -39,8 +39,8 @@ class Trial:
                 work += graph.types[node.name].size * math.prod(window) // 8
         results = sum([graph.types[name].size for name in graph.outputs])
         line = request_line(self.case)
-        weight, bulky = max(1, work / _WORK_PER_TIMEOUT), len(line) + 6 * results > 32_000
-        return Request(line, weight, (16 << 20) + 64 * results, bulky)
+        weight = max(1, work / _WORK_PER_TIMEOUT)
+        return Request(line, weight, (16 << 20) + 64 * results, len(line) + 6 * results)
 
     def outside(self, greeting: Greeting) -> str | None:
         """Why the backend's own lists rule this case out, if they do."""

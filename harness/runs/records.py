@@ -136,6 +136,7 @@ class BackendEntry(Struct, kw_only=True):
     checked: int = 0
     unsupported: int = 0
     avoided: int = 0  # cases withheld because they would repeat a crash or a hang
+    skipped: int = 0  # cases that it had no time for, beside far faster backends
     unconfirmed: int = 0  # cases on which it timed out or was killed, and then did right
     spec: str = ""
     allow: tuple[str, ...] = ()

@@ -53,6 +53,15 @@ def only_once():
 def reply_to(case, number, subtracted_before):
     if MOOD == "slow-start" and number == 0:
         time.sleep(1)
+    if MOOD.startswith("compiler"):
+        joined = any(x["name"].startswith("g1_") for x in case["inputs"])
+        if joined and MOOD != "compiler":  # it has been slow for long enough
+            Path("warm").touch()
+        time.sleep(0 if Path("warm").exists() else 0.06)
+        with Path("compiled").open("a") as log:
+            print(len(case["nodes"]), file=log)
+        if MOOD == "compiler-cramped" and len(case["nodes"]) > 15:
+            return {"error": "out of registers"}
     if MOOD == "stale" and subtracted_before:
         return {"error": "the scratch buffer is still in use"}
     if not any(node["op"] == "sub" for node in case["nodes"]):
@@ -70,6 +79,7 @@ def reply_to(case, number, subtracted_before):
         print("hello?", flush=True)
     if (
         MOOD == "raise"
+        or (MOOD == "compiler-picky" and Path("warm").exists())
         or (MOOD == "once" and only_once())
         or (MOOD == "sometimes" and os.urandom(1)[0] < 150)
     ):

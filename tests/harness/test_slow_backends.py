@@ -1,0 +1,72 @@
+"""A slow backend gets joined cases, and in a timed run nobody waits for it."""
+
+from pathlib import Path
+
+import numpy as np
+from support import adder, generated
+
+from graphparity.backends.registry import BUILT_IN, resolve
+from graphparity.graph.reference import evaluate
+from graphparity.harness.campaign.fuzzing import fuzz
+from graphparity.harness.campaign.options import Options
+from graphparity.harness.running.joining import joined
+
+
+def run(*moods, **options):
+    recorder = fuzz(Options(backends=tuple(map(adder, moods)), max_elements=16, **options), seed=1)
+    return recorder.summary, list(recorder.findings.values())
+
+
+def graph_sizes():
+    return [int(line) for line in Path("compiled").read_text().split()]
+
+
+def test_a_joined_case_has_the_results_of_its_parts():
+    cases = generated(20)
+    whole = joined(cases)
+    ranges = evaluate(whole)
+    own = [evaluate(case)[name] for case in cases for name in case.graph.outputs]
+    for name, expected in zip(whole.graph.outputs, own, strict=True):
+        np.testing.assert_array_equal(ranges[name].low, expected.low)
+    assert list(whole.hints.memory.values()) == [how for case in cases for how in case.hints.memory.values()]
+
+
+def test_a_slow_backend_checks_every_case_in_fewer_graphs():
+    summary, findings = run("compiler", cases=150)
+    assert (summary.backends[0].checked, findings) == (150, [])
+    assert len(graph_sizes()) < 110
+
+
+def test_a_limit_on_nodes_that_the_user_set_is_kept():
+    run("compiler", cases=25, max_nodes=3)
+    assert len(graph_sizes()) == 25
+    assert max(graph_sizes()) == 3
+
+
+def test_a_part_that_fails_costs_the_others_no_verdict():
+    summary, (finding,) = run("compiler-picky", cases=300)
+    assert max(graph_sizes()) > 12
+    assert summary.backends[0].checked == 300
+    assert [node.op for node in finding.case.graph.nodes] == ["sub"]
+    assert 100 < summary.findings[0].count < 280
+
+
+def test_what_fails_only_in_company_is_a_finding():
+    _, (finding, *_) = run("compiler-cramped", cases=60)
+    assert finding.message == "out of registers"
+    assert len(finding.case.graph.nodes) == 16
+
+
+def test_in_a_timed_run_the_fast_backend_goes_ahead():
+    summary, findings = run("right", "compiler", time=3, max_nodes=4)
+    fast, slow = summary.backends
+    assert (fast.checked, fast.skipped, findings) == (summary.cases, 0, [])
+    assert slow.checked > 3
+    assert slow.skipped > 0
+    assert slow.checked + slow.skipped <= summary.cases
+
+
+def test_only_graphs_for_the_converter_are_joined_for_litert():
+    kinship = resolve(BUILT_IN["litert"].source).kinship
+    assert {kinship(case) for case in generated(30, ops=["add"], dtypes=["float32"])} == {True}
+    assert {kinship(case) for case in generated(30, ops=["add"], dtypes=["int8"])} == {None}
