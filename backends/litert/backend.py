@@ -59,4 +59,4 @@ class LiteRtBackend(NumpyBackend):
 class LiteRtBuiltinBackend(LiteRtBackend):
     name = "litert-builtin"
     source = LiteRtBuiltin
-    allow = _TRAITS
+    allow = (*_TRAITS, "dequantize_apart")

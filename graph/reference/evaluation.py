@@ -6,11 +6,11 @@ import numpy as np
 
 from .. import ops
 from ..case import Case, Graph
-from ..tensor import TensorType
+from ..tensor import Quant, TensorType
 from . import elementwise, movement, pooling
 from .convolution import conv2d
 from .intervals import compare
-from .precision import flushed, nearest_codes, real_values, tied_with_zero
+from .precision import FLOAT32, flushed, nearest_codes, real_values, tied_with_zero
 from .ranges import Range
 from .reassociation import Chains
 from .traits import STRICT, Traits
@@ -77,7 +77,7 @@ def _on_real_values(node: ops.Node, operands: list[Range], types: list[TensorTyp
     if types[0].quant:
         dtype = "float32"
         operands = [
-            real_values(codes, kind.quant, _rescales(node, types), traits)
+            real_values(codes, kind.quant, _noise(node, types, kind.quant, traits), traits)
             for codes, kind in zip(operands, types, strict=True)
             if kind.quant
         ]
@@ -90,6 +90,14 @@ def _on_real_values(node: ops.Node, operands: list[Range], types: list[TensorTyp
             return pooling.pool(node, node.axes(*types), operands[0], dtype, traits)
     a, b = operands
     return elementwise.binary(node.op, a, b, dtype, traits)
+
+
+def _noise(node: ops.Node, types: list[TensorType], quant: Quant, traits: Traits) -> float:
+    """How many steps an operand may be off, where its code and its zero point are scaled apart."""
+    # Nobody has an integer kernel for pow, so it starts from dequantized values.
+    if "dequantize_apart" in traits and node.op in ("dequantize", "pow") and quant.zero_point:
+        return 256 * FLOAT32.epsilon  # half an ulp of each product
+    return 2 * FLOAT32.epsilon * abs(quant.zero_point) * _rescales(node, types)
 
 
 def _rescales(node: ops.Node, types: list[TensorType]) -> bool:

@@ -83,9 +83,8 @@ def within_few_ulp(x: Range, dtype: DType) -> Range:
     return Range(low, high, x.nan, x.poles)
 
 
-def real_values(codes: Range, quant: Quant, noisy: bool, traits: Traits) -> Range:
-    """Codes as float32. `noisy` admits kernels that scale the code and the zero point apart."""
-    noise = 2 * FLOAT32.epsilon * abs(quant.zero_point) if noisy else 0.0
+def real_values(codes: Range, quant: Quant, noise: float, traits: Traits) -> Range:
+    """Codes as float32, give or take `noise` steps."""
     low = (codes.low - (quant.zero_point + noise)) * quant.scale
     high = low if codes.is_exact and not noise else (codes.high - (quant.zero_point - noise)) * quant.scale
     return stored(Range(low, high), "float32", traits)

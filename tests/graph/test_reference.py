@@ -119,6 +119,11 @@ def test_dividing_by_a_computed_zero_gives_either_infinity_and_nothing_between()
         ("quant_error", binary("add", 2, 3, "uint8"), 6),
         ("half_accumulate", case(pool("avg", "NCHW", (1, 2)), x=row([60_000, 60_000], "float16")), inf),
         (
+            "dequantize_apart",
+            case(node("dequantize", "x"), x=tensor(201, "uint8", Quant(0.05, 200))),
+            np.float32(201) * np.float32(0.05) - np.float32(200) * np.float32(0.05),
+        ),
+        (
             "reassociate",
             case(node("sub", "a", "a", name="t"), node("add", "t", "b"), a=tensor(1e9), b=tensor(1)),
             0,
@@ -128,6 +133,15 @@ def test_dividing_by_a_computed_zero_gives_either_infinity_and_nothing_between()
 def test_only_its_trait_admits_a_documented_difference(trait, shown, answer):
     others = TRAITS.keys() - {trait, "nan_in_minmax"}
     assert verdicts(shown, answer, traits=[trait]) + verdicts(shown, answer, traits=others) == [True, False]
+
+
+@pytest.mark.parametrize("zero_point", [1, 3, 128, 255])
+def test_dequantize_apart_admits_float32_noise_and_no_more(zero_point):
+    codes = np.arange(256, dtype=np.float32)
+    for scale in np.random.default_rng(0).uniform(0.01, 9, 50).astype(np.float32):
+        shown = case(node("dequantize", "x"), x=tensor(codes, "uint8", Quant(float(scale), zero_point)))
+        apart = codes * scale - np.float32(zero_point) * scale
+        assert verdicts(shown, apart, apart + scale / 4096, traits=["dequantize_apart"]) == [True, False]
 
 
 @pytest.mark.parametrize("op", [*Arithmetic.ops, "prelu", *Comparison.ops])
