@@ -53,6 +53,7 @@ class Lowering(Source):
         }
         for node in self.graph.nodes:
             self.node, self.result = node, self.graph.types[node.name]
+            self.begin_group()
             code = self.lower(node, *[values[name] for name in node.inputs])
             self._lines.append(f"{self.names[node.name]} = {code}")
         return self.enclose(self._lines)

@@ -49,6 +49,13 @@ def plain_numpy(array: Array) -> Array:
     return array.astype(np.float32) if array.dtype == NUMPY_DTYPE["bfloat16"] else array
 
 
+@lru_cache(4096)
+def _is_plain(name: str, reserved: frozenset[str]) -> bool:
+    return bool(_PLAIN_NAME.fullmatch(name)) and not (
+        name in _PYTHON_NAMES or name in _SCRIPT_NAMES or name in reserved
+    )
+
+
 class Source:
     """The statements that take a case's inputs to its outputs. A subclass speaks one framework."""
 
@@ -66,24 +73,19 @@ class Source:
         self.literal = literal
         self.arrays: dict[str, Array] = {}  # what the statements expect to find bound
         self.arguments: dict[str, object] = {}  # likewise; always empty if `literal`
-        self._taken: set[str] = set()
+        self._group = self._grouped = 0
         self._suffixes: dict[str, int] = {}
         # Plain names go first, so that none is lost to another name's stand-in.
-        self.names = {name: name for name in self.graph.types if self._is_plain(name)}
-        self._taken.update(self.names)
+        self.names = {name: name for name in self.graph.types if _is_plain(name, self.reserved)}
+        self._taken = set(self.names)
         for name in self.graph.types:
             if name not in self.names:
                 self.names[name] = self.fresh(re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_"))
 
-    def _is_plain(self, name: str) -> bool:
-        return bool(_PLAIN_NAME.fullmatch(name)) and not (
-            name in self._taken or name in _PYTHON_NAMES or name in _SCRIPT_NAMES or name in self.reserved
-        )
-
     def fresh(self, wish: str) -> str:
         """An unused identifier, as close as can be to a wish made of letters, digits and underscores."""
         name = stem = (wish if wish[:1].isalpha() else f"v{wish}")[:32]
-        while not self._is_plain(name):
+        while name in self._taken or not _is_plain(name, self.reserved):
             self._suffixes[stem] = self._suffixes.get(stem, 1) + 1
             name = f"{stem}{self._suffixes[stem]}"
         self._taken.add(name)
@@ -98,11 +100,15 @@ class Source:
         self.arrays[name] = array
         return name
 
+    def begin_group(self) -> None:
+        """Arguments are numbered afresh, so that a node's lines do not vary with the nodes before it."""
+        self._group, self._grouped = self._group + 1, len(self.arguments)
+
     def argument(self, value: object) -> str:
         """An expression for a number, a keyword of the framework's, or a list or tuple of integers."""
         if self.literal:
             return number(value) if isinstance(value, float) else repr(value).replace("'", '"')
-        name = f"_{len(self.arguments)}"
+        name = f"_{self._group}_{len(self.arguments) - self._grouped}"
         self.arguments[name] = _short(value) if isinstance(value, float) and value else value
         return name
 

@@ -3,15 +3,13 @@
 import binascii
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct, structs
 
-from .case import Case, Hints
+from .case import Case, Graph, Hints
 from .errors import InvalidCase, unknown
 from .ops import OPS, Node
 from .tensor import DTYPES, FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Quant, Tensor, TensorType
@@ -22,6 +20,7 @@ LISTED_ELEMENTS = 512  # a file spells out tensors up to this size, and holds la
 
 Document = dict[str, Any]
 _SCALAR_ATTRIBUTES = {"pad": ("value",), "clamp": ("min", "max")}
+_FAULTS = (InvalidCase, msgspec.ValidationError, OverflowError)
 _NON_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
@@ -94,52 +93,55 @@ def from_document(document: object) -> Case:
     if isinstance(version, int) and version != FORMAT:
         advice = "; upgrade graphparity to read it" if version > FORMAT else ""
         raise InvalidCase(f"it has format {version}, and this version reads format {FORMAT}{advice}")
-    with _reading("not a case"):
-        parts = msgspec.convert(document, _Case)
-    inputs: dict[str, Tensor] = {}
-    for entry in parts.inputs:
-        with _reading(f"input {entry.get('name')!r}"):
-            described = msgspec.convert(entry, _Input)
-            if described.name in inputs:
-                raise InvalidCase("the name is already taken")
-            inputs[described.name] = _tensor(described)
-    return Case.of(inputs, map(_node, parts.nodes), parts.outputs, parts.hints)
-
-
-@contextmanager
-def _reading(what: str) -> Iterator[None]:
     try:
-        yield
-    except (InvalidCase, msgspec.ValidationError, OverflowError) as error:
-        raise InvalidCase(f"{what}: {error}") from None
+        parts = msgspec.convert(document, _Case)
+    except _FAULTS as error:
+        raise InvalidCase(f"not a case: {error}") from None
+    types: dict[str, TensorType] = {}
+    values: dict[str, Array] = {}
+    for entry in parts.inputs:
+        try:
+            described = msgspec.convert(entry, _Input)
+            if described.name in types:
+                raise InvalidCase("the name is already taken")
+            types[described.name], values[described.name] = _checked_type(described), read_array(described)
+        except _FAULTS as error:
+            raise InvalidCase(f"input {entry.get('name')!r}: {error}") from None
+    return Case(Graph(types, map(_node, parts.nodes), parts.outputs), values, parts.hints)
 
 
 def _node(entry: Document) -> Node:
     op = entry.get("op")
-    with _reading(f"node {entry.get('name')!r}"):
-        if not isinstance(op, str) or op not in OPS:
-            raise InvalidCase(unknown("op", op, OPS))
-        node_class = OPS[op]
-        for key in entry:
-            if key not in node_class.__struct_fields__:
-                raise InvalidCase(unknown(f"{op} attribute", key, node_class.__struct_fields__))
+    if not isinstance(op, str) or op not in OPS:
+        raise InvalidCase(f"node {entry.get('name')!r}: {unknown('op', op, OPS)}")
+    try:
         for key in _SCALAR_ATTRIBUTES.get(op, ()):
             if isinstance(entry.get(key), str | bool):
                 entry = entry | {key: _read_number(entry[key])}
-        return msgspec.convert(entry, node_class, dec_hook=lambda _, value: read_tensor(value))
+        return msgspec.convert(entry, OPS[op], dec_hook=_tensor_hook)
+    except _FAULTS as error:
+        fields = OPS[op].__struct_fields__
+        strangers = (unknown(f"{op} attribute", key, fields) for key in entry if key not in fields)
+        raise InvalidCase(f"node {entry.get('name')!r}: {next(strangers, error)}") from None
+
+
+def _tensor_hook(_: type, entry: object) -> Tensor:
+    return read_tensor(entry)
 
 
 def read_tensor(entry: object) -> Tensor:
-    return _tensor(msgspec.convert(entry, _Constant))
-
-
-def _tensor(described: _Constant) -> Tensor:
-    TensorType(described.dtype, described.shape, described.quant)  # type: ignore[arg-type]  # limits come first
+    described = msgspec.convert(entry, _Constant)
+    _checked_type(described)
     return Tensor(read_array(described), described.quant)
 
 
+def _checked_type(described: _Constant) -> TensorType:
+    """It comes before the data is read, so that the limits do."""
+    return TensorType(described.dtype, described.shape, described.quant)  # type: ignore[arg-type]
+
+
 def read_array(described: TensorDocument) -> Array:
-    """The array that a tensor's `data` holds, in either form."""
+    """The array that a tensor's `data` holds, in either form. It is read-only."""
     if described.dtype not in DTYPES:
         raise InvalidCase(unknown("dtype", described.dtype, DTYPES))
     dtype, data, size = NUMPY_DTYPE[described.dtype], described.data, math.prod(described.shape)
@@ -172,6 +174,7 @@ def _listed_array(data: list[Any], dtype: DType) -> Array:
         unfit = (numbers != np.floor(numbers)) | (numbers < least) | (numbers > greatest)
     if unfit.any():
         raise InvalidCase(f"value {data[int(unfit.argmax())]!r} does not fit {dtype}")
+    array.flags.writeable = False
     return array
 
 

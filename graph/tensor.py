@@ -1,6 +1,7 @@
 """Element types, tensor types and tensors."""
 
 import math
+from functools import lru_cache
 from typing import Any, Literal, Self, get_args
 
 import ml_dtypes
@@ -94,6 +95,7 @@ class TensorType(Struct, frozen=True):
         return TensorType(self.dtype, shape, self.quant)
 
 
+@lru_cache(2**12)
 def check_shape(shape: Shape) -> None:
     if len(shape) > MAX_RANK:
         raise InvalidCase(f"rank {len(shape)} is past the limit of {MAX_RANK}")

@@ -101,7 +101,7 @@ def _notable(dtype: DType, *near_zero: float) -> Array:
 
 
 def _signs(rng: Generator, size: int) -> Array:
-    return np.where(rng.random(size) < rng.choice((0, 0.5, 0.5, 1)), -1, 1)
+    return np.where(rng.random(size) < (0, 0.5, 0.5, 1)[int(4 * rng.random())], -1, 1)
 
 
 _FLOAT_PROFILES: dict[str, Callable[[Generator, int, DType], Array]] = {

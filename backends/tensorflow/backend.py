@@ -1,8 +1,10 @@
 """The TensorFlow runners."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,6 +32,22 @@ class TensorFlowRunner(SourceBackend):
         return np.asarray(tensor.numpy())
 
 
+class _Bare:
+    """A module whose functions lack their outer wrappers. Those serve only other types than plain tensors."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._module, name)
+        if isinstance(value, ModuleType):
+            value = _Bare(value)
+        elif inspect.isfunction(value):
+            value = inspect.unwrap(value)
+        setattr(self, name, value)
+        return value
+
+
 class TensorFlowBackend(TensorFlowRunner):
     name = "tensorflow"
     source: ClassVar[type[Source]] = TensorFlow
@@ -39,12 +57,19 @@ class TensorFlowBackend(TensorFlowRunner):
         super().__init__()
         from tensorflow.python import pywrap_tfe
         from tensorflow.python.eager import context
+        from tensorflow.python.framework import ops
 
         # By default each new set of attributes is first wrapped in a function of one op, which takes ten
         # times as long as the call. The kernel is the same without.
         context.ensure_initialized()
         pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
-        self.int32_tensor = lru_cache(2**14)(partial(self.tf.constant, dtype=self.tf.int32))
+        self.scope["tf"] = _Bare(self.tf)
+        # What tf.constant comes down to, which takes twice as long.
+        self._tensor = partial(ops.EagerTensor, device=context.context().device_name)
+        self.int32_tensor = lru_cache(2**14)(partial(self._tensor, dtype=self.tf.int32.as_datatype_enum))
+
+    def to_framework(self, array: Array, kind: TensorType) -> Any:
+        return self._tensor(array.copy())
 
     def bound(self, arguments: dict[str, object]) -> dict[str, object]:
         # TensorFlow would make these very tensors, but takes longer over that than over most kernels.

@@ -1,6 +1,7 @@
 """Window geometry for those who spell an op out in another framework's terms. The reference has its own."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .pooling import Pool
 from .sliding import WindowAxis
 
 
+@lru_cache(2**14)
 def reach(axis: WindowAxis) -> int:
     """How far the last window reaches past the data."""
     return max(0, (axis.windows - 1) * axis.stride + axis.span - axis.before - axis.extent)
@@ -24,9 +26,11 @@ def divisors(node: Pool, axes: Sequence[WindowAxis]) -> Array:
     return counts.astype(np.float32)
 
 
+@lru_cache
 def channels_first(layout: str) -> str:
     return "NC" + layout[1:].replace("C", "")
 
 
+@lru_cache
 def channels_last(layout: str) -> str:
     return layout.replace("C", "") + "C"

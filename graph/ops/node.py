@@ -47,7 +47,8 @@ class Node(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def spelled_out(self, *operands: TensorType) -> Self:
         """The node with its implied attributes filled in."""
-        missing = {name: value for name, value in self.implied(*operands).items() if not getattr(self, name)}
+        implied = self.implied(*operands)
+        missing = implied and {name: value for name, value in implied.items() if not getattr(self, name)}
         return self.replace(**missing) if missing else self
 
     def result_type(self, *operands: TensorType) -> TensorType:

@@ -1,8 +1,9 @@
 """What pooling and convolution share: a window that slides over the spatial axes of a layout."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -15,6 +16,14 @@ Layout = Literal["NCW", "NWC", "NCHW", "NHWC", "NCDHW", "NDHWC"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 Padding = tuple[tuple[int, int], ...]
 
+if TYPE_CHECKING:
+    _remembered = property
+else:
+
+    def _remembered(method: Callable[[Any], Any]) -> property:
+        """The same few axes come again and again, and a tuple has no room to keep a result."""
+        return property(lru_cache(2**14)(method))
+
 
 def split_shape(layout: Layout, shape: Shape) -> tuple[int, int, Shape]:
     """Batch, channels and spatial extents."""
@@ -25,6 +34,7 @@ def join_shape(layout: Layout, batch: int, channels: int, spatial: Sequence[int]
     return (batch, *spatial, channels) if layout[-1] == "C" else (batch, channels, *spatial)
 
 
+@lru_cache
 def layout_perm(source: str, target: str) -> tuple[int, ...]:
     """The transpose that takes a tensor from one layout to another of the same rank."""
     return tuple(source.index(letter) for letter in target)
@@ -49,7 +59,7 @@ class WindowAxis(NamedTuple):
     def padded(self) -> int:
         return self.before + self.extent + self.after
 
-    @property
+    @_remembered
     def windows(self) -> int:
         last, rest = divmod(self.padded - self.span, self.stride)
         if not self.ceil:
@@ -57,18 +67,18 @@ class WindowAxis(NamedTuple):
         last += rest > 0
         return last if last * self.stride >= self.extent + self.before else last + 1
 
-    @property
+    @_remembered
     def overhang(self) -> int:
         """How far the last window reaches past the padding; 0 unless rounding up adds a window."""
         return max(0, (self.windows - 1) * self.stride + self.span - self.padded)
 
-    @property
+    @_remembered
     def same_padding(self) -> tuple[int, int]:
         """The padding that frameworks call SAME."""
         total = max(0, (-(-self.extent // self.stride) - 1) * self.stride + self.span - self.extent)
         return total // 2, total - total // 2
 
-    @property
+    @_remembered
     def every_window_has_data(self) -> bool:
         if self.before >= self.span or (self.windows - 1) * self.stride >= self.before + self.extent:
             return False
@@ -77,6 +87,13 @@ class WindowAxis(NamedTuple):
         # The taps are further apart than the data is long, so a window can step over it.
         starts = np.arange(min(self.windows, -(-self.before // self.stride))) * self.stride - self.before
         return bool((starts % self.dilation < self.extent).all())
+
+
+@lru_cache(2**14)
+def _axis(
+    extent: int, size: int, stride: int, padding: tuple[int, int], dilation: int, ceil: bool
+) -> WindowAxis:
+    return WindowAxis(extent, size, stride, *padding, dilation, ceil)
 
 
 class Sliding(Node, frozen=True, kw_only=True):
@@ -95,15 +112,17 @@ class Sliding(Node, frozen=True, kw_only=True):
         rank = len(self.layout) - 2
         return {"stride": (1,) * rank, "padding": ((0, 0),) * rank, "dilation": (1,) * rank}
 
+    def spelled_out(self, *operands: TensorType) -> Self:
+        complete = self.stride and self.padding and self.dilation and not operands[0].quant
+        return self if complete else super().spelled_out(*operands)
+
     def axes(self, *operands: TensorType) -> list[WindowAxis]:
         raise NotImplementedError
 
     def _axes(self, x: TensorType, sizes: Shape, ceil: bool) -> list[WindowAxis]:
-        spatial = split_shape(self.layout, x.shape)[2]
-        rows = zip(spatial, sizes, self.stride, self.padding, self.dilation, strict=True)
-        return [
-            WindowAxis(n, size, stride, *pair, dilation, ceil) for n, size, stride, pair, dilation in rows
-        ]
+        spatial = x.shape[1:-1] if self.layout[-1] == "C" else x.shape[2:]
+        pairs, ceils = map(tuple, self.padding), (ceil,) * len(sizes)
+        return list(map(_axis, spatial, sizes, self.stride, pairs, self.dilation, ceils))
 
     def _check_attributes(self, x: TensorType, **more: Shape) -> None:
         if self.layout not in LAYOUTS:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -48,13 +49,23 @@ def _maximum(node: Pooling, axes: list[WindowAxis], x: Range, traits: Traits) ->
     return widen(result, nan, -np.inf, np.inf) if _skips_nan(traits) else result
 
 
-def _divisor(node: Pool, axes: list[WindowAxis]) -> Array:
-    divisor = np.ones(())
-    for axis in axes:
-        starts = np.arange(axis.windows) * axis.stride
-        first, end = (axis.before, axis.before + axis.extent) if node.exclude_padding else (0, axis.padded)
-        divisor = divisor[..., None] * (np.minimum(starts + axis.size, end) - np.maximum(starts, first))
+def _divisor(node: Pool, axes: list[WindowAxis]) -> Array | float:
+    counts = [(_counts if axis.windows > 64 else _few_counts)(axis, node.exclude_padding) for axis in axes]
+    if all(count.size == 1 for count in counts):
+        return math.prod([count.item() for count in counts])
+    divisor: Array = reduce(np.multiply.outer, counts)
     return divisor[..., None] if node.channels_last else divisor
+
+
+def _counts(axis: WindowAxis, exclude_padding: bool) -> Array:
+    """How many positions count in each window; one number if it is the same in all."""
+    starts = np.arange(axis.windows, dtype=np.float64) * axis.stride
+    first, end = (axis.before, axis.before + axis.extent) if exclude_padding else (0, axis.padded)
+    counts: Array = np.minimum(starts + axis.size, end) - np.maximum(starts, first)
+    return counts[:1] if counts.min() == counts.max() else counts
+
+
+_few_counts = lru_cache(2**12)(_counts)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -13,7 +13,8 @@ def windows(array: Array, axes: list[WindowAxis], channels_last: bool, fill: flo
     offsets, padded_shape = [0] * array.ndim, list(array.shape)
     for index, axis in enumerate(axes, first):
         offsets[index], padded_shape[index] = axis.before, axis.padded + axis.overhang
-    padded = embed(array, tuple(offsets), tuple(padded_shape), fill)
+    as_it_is = padded_shape == list(array.shape) and array.flags.c_contiguous
+    padded = array if as_it_is else embed(array, tuple(offsets), tuple(padded_shape), fill)
     shape, strides = list(padded.shape), list(padded.strides)
     for index, axis in enumerate(axes, first):
         shape.append(axis.size)

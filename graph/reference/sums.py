@@ -11,6 +11,8 @@ from .precision import FLOAT32, FORMATS
 from .ranges import Range, make, widen
 from .traits import Traits
 
+_FEW_TERMS = 2048  # up to here, a call costs more than its arithmetic
+
 
 class Accumulator(NamedTuple):
     relative: float  # the error as a share of Σ|term|
@@ -33,11 +35,16 @@ class Accumulator(NamedTuple):
         return error
 
     def total(self, terms: Range, add_up: Callable[[Array], Array], divisor: Array | float = 1) -> Range:
-        """The range of add_up(terms) / divisor."""
-        low = add_up(terms.low) / divisor
-        high = low if terms.is_exact else add_up(terms.high) / divisor
+        """The range of add_up(terms) / divisor. `add_up` keeps the items of the first axis apart."""
+        parts = [terms.magnitude, terms.low] if terms.is_exact else [terms.magnitude, terms.low, terms.high]
+        if terms.low.size <= _FEW_TERMS:
+            stacked = add_up(np.concatenate(parts))
+            magnitude, *sums = stacked.reshape(len(parts), -1, *stacked.shape[1:])
+        else:
+            magnitude, *sums = map(add_up, parts)
+        low = sums[0] / divisor
+        high = low if terms.is_exact else sums[1] / divisor
         nan = None if terms.nan is None else add_up(terms.nan.astype(np.float64)) > 0
-        magnitude = add_up(terms.magnitude)
         if self.cannot_overflow(magnitude):
             error = self.error(magnitude, divisor)
             return make(low - error, high + error, nan)

@@ -196,6 +196,8 @@ class Checker:
             for lane in lanes.values():
                 with self._pacer.charging(lane):
                     lane.send()
+            for task in tasks:  # while the runners work
+                task.trial.ranges()
             wait([lane.subject.runner for lane in awaited])
             for name, lane in lanes.items():
                 with self._pacer.charging(lane):

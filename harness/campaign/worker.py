@@ -20,7 +20,7 @@ from .options import Options
 # Runners get many cases at once: that keeps their caches warm, and lets them work side by side.
 _CHUNK_SECONDS = 0.4
 _JOINING_SECONDS = 1.5  # longer, so that a chunk holds enough cases that go together
-_CHUNK_CASES = 128
+_CHUNK_CASES = 192
 _CHUNK_ELEMENTS = 2**20
 GROWTH_ALLOWED = 512 << 20  # bytes that a runner may gain before it is replaced
 # A smaller gain is undone only now and then: that keeps a soak's memory flat, and costs few start-ups.

@@ -1,5 +1,6 @@
 """A child process that is spoken to in lines, and that cannot outlive us."""
 
+import fcntl
 import os
 import selectors
 import signal
@@ -38,6 +39,10 @@ class Process:
         self._stdin, self._stdout, self._stderr = (stream.fileno() for stream in self._pipes)
         for descriptor in (self._stdin, self._stdout, self._stderr):
             os.set_blocking(descriptor, False)
+        # With a whole chunk before it, a runner keeps its caches warm. Only Linux allows this, up to a quota.
+        with suppress(AttributeError, OSError):
+            for descriptor in (self._stdin, self._stdout):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _READ_SIZE)
         self.lines: deque[bytes] = deque()
         self.partial_line = bytearray()
         self._unsent = memoryview(b"")

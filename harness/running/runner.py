@@ -24,7 +24,7 @@ START_SECONDS = 180.0  # for start-up, and for a built-in backend to compile
 HISTORY_BYTES = 8 << 20
 _POLL_SECONDS = 0.2
 # Waking for each reply costs more than judging it, so replies gather while more than a few are due.
-_FEW, _GATHER_SECONDS = 8, 0.004
+_FEW, _GATHER_SECONDS = 12, 0.008
 _PIPE_BYTES = 32_000  # that surely fit
 _GREETING_BYTES = 1 << 20
 _reply_decoder = msgspec.json.Decoder(Reply)

@@ -23,6 +23,7 @@ class Trial:
     def __init__(self, case: Case, ranges: dict[str, Range] | None = None) -> None:
         self.case = case
         self._ranges = {STRICT: ranges} if ranges else {}
+        self.right_data: dict[str, object] = {}  # for each output, an answer that was within the strict range
 
     def ranges(self, traits: Traits = STRICT) -> dict[str, Range]:
         if traits not in self._ranges:

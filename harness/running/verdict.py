@@ -78,9 +78,12 @@ def _judge_output(trial: Trial, name: str, output: Output, greeting: Greeting) -
         return Failure(
             Symptom("mismatch", "shape" if same_type else "dtype"), message, WrongOutput(name, None)
         )
+    if trial.right_data.get(name) == output.data:  # as another backend gave it, which is usual
+        return None
     actual = read_array(output)
     # Traits only widen, so the strict ranges, which all backends share, settle nearly every case.
     if trial.ranges()[name].accepts(actual).all():
+        trial.right_data[name] = output.data
         return None
     accepted = trial.ranges(frozenset(greeting.allow or ()))[name]
     wrong = ~accepted.accepts(actual)
