@@ -75,8 +75,9 @@ def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observat
         # With room for any zero point, so that a threshold of the kernel's is one of ours.
         yield "steps", _exponent(steps.max(initial=0) + _CODES)
         yield "small_steps", _exponent(1 / steps.min(initial=1))
-        multiplier = _scale_before(node, [quant.scale for quant in quants]) / result.quant.scale
-        yield from (("multiplier", _exponent(multiplier)), ("small_multiplier", _exponent(1 / multiplier)))
+        for scale in _scales_before(node, [quant.scale for quant in quants]):
+            yield "multiplier", _exponent(scale / result.quant.scale)
+            yield "small_multiplier", _exponent(result.quant.scale / scale)
 
 
 def _exponent(number: float) -> int:
@@ -88,17 +89,17 @@ def _holds_one(quant: Quant, kind: TensorType) -> bool:
     return steps * quant.scale == 1 and steps + quant.zero_point <= FINITE_RANGE[kind.dtype][1]
 
 
-def _scale_before(node: ops.Node, scales: list[float]) -> float:
-    """That of the integer which a kernel has before it rescales."""
+def _scales_before(node: ops.Node, scales: list[float]) -> list[float]:
+    """Those of the integers that a kernel rescales to its result's."""
     if node.op == "mul":
-        return math.prod(scales)
+        return [math.prod(scales)]
     if node.op == "div":
-        return scales[0] / scales[1]
+        return [scales[0] / scales[1]]
     if node.op == "squared_difference":
-        return max(scales) ** 2
+        return [max(scales) ** 2]
     if isinstance(node, ops.Pool) and node.kind == "avg":
-        return scales[0] / math.prod(node.size)
-    return max(scales, default=1)
+        return [scales[0] / math.prod(node.size)]
+    return scales or [1]
 
 
 def _real_result(node: ops.Node, values: list[Array], operands: list[TensorType]) -> Range:
