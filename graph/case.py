@@ -76,6 +76,14 @@ class Graph(_Immutable):
                 readers[name].append(node)
         return readers
 
+    def foldable(self) -> set[str]:
+        """The nodes that depend on no input, so that a compiler can work them out beforehand."""
+        names: set[str] = set()
+        for node in self.nodes:
+            if names.issuperset(node.inputs):
+                names.add(node.name)
+        return names
+
 
 def live_nodes(nodes: Iterable[Node], outputs: Iterable[str]) -> list[Node]:
     """The nodes that the outputs depend on."""

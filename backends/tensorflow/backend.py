@@ -87,4 +87,4 @@ class TensorFlowXlaBackend(TensorFlowRunner):
     name = "tensorflow-xla"
     source = TensorFlowXla
     literal = True
-    allow = ("flush_subnormals", "nan_in_minmax", "reassociate")
+    allow = ("flush_subnormals", "nan_in_minmax", "reassociate", "half_accumulate_folded")

@@ -27,6 +27,7 @@ def evaluate(
     earlier_nodes = {node.name: node for node in earlier[0].nodes} if earlier else {}
     known = earlier[1] if earlier else {}
     chains = Chains(traits) if "reassociate" in traits else None
+    folded = graph.foldable() if "half_accumulate_folded" in traits else ()
     with np.errstate(all="ignore"):
         ranges = {
             name: known.get(name) or flushed(Range.exactly(case.values[name], True), kind.dtype, traits)
@@ -37,7 +38,8 @@ def evaluate(
                 ranges[node.name] = known[node.name]
                 continue
             operands, result = [ranges[name] for name in node.inputs], graph.types[node.name]
-            accepted = _node_range(node, operands, graph.operand_types(node), result, traits)
+            own = traits | {"half_accumulate"} if node.name in folded else traits
+            accepted = _node_range(node, operands, graph.operand_types(node), result, own)
             ranges[node.name] = (
                 chains.regrouped(node, operands, accepted, result.dtype) if chains else accepted
             )

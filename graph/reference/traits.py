@@ -8,6 +8,7 @@ TRAITS = {
     "nan_in_max_pool": "a max-pool window that holds NaN may give any value or index",
     "quant_error": "a computed quantized result may be one more code away",
     "half_accumulate": "sums of float16 or bfloat16 may accumulate in that type",
+    "half_accumulate_folded": "so may those that depend on constants alone",
     "dequantize_apart": "dequantizing may scale the code and the zero point apart",
     "reassociate": "a chain of adds, or of multiplies, is bounded as one sum or product",
 }

@@ -5,7 +5,7 @@ from math import inf, nan, sqrt
 
 import numpy as np
 import pytest
-from faults.cases import case, node, pool, tensor
+from faults.cases import case, constant, node, pool, tensor
 from faults.plain import FORMULAS, PlainBackend
 from support import generated
 
@@ -133,6 +133,14 @@ def test_dividing_by_a_computed_zero_gives_either_infinity_and_nothing_between()
 def test_only_its_trait_admits_a_documented_difference(trait, shown, answer):
     others = TRAITS.keys() - {trait, "nan_in_minmax"}
     assert verdicts(shown, answer, traits=[trait]) + verdicts(shown, answer, traits=others) == [True, False]
+
+
+def test_a_folded_sum_alone_may_accumulate_in_the_half_type():
+    large, mean = row([60_000, 60_000], "float16"), pool("avg", "NCHW", (1, 2), of="t")
+    moved = node("reshape", "x", name="t", shape=(1, 1, 1, 2))
+    folded, fed = case(constant("x", large), moved, mean), case(moved, mean, x=large)
+    assert verdicts(folded, inf, traits=["half_accumulate_folded"]) == [True]
+    assert verdicts(fed, inf, traits=["half_accumulate_folded"]) + verdicts(folded, inf) == [False, False]
 
 
 @pytest.mark.parametrize("zero_point", [1, 3, 128, 255])
