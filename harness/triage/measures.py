@@ -25,6 +25,7 @@ MEASURES = frozenset(
         *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
         *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
         *("operand_scale", "second_holds_one"),
+        *("folded", "depthwise"),
     }
 )
 _CODES = 256
@@ -59,6 +60,10 @@ def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observat
         yield f"{slot}_from", makers.get(name, "input")
         yield from ((slot, word) for word in value_words(ranges[name], kind))
     yield from (("result", word) for word in value_words(ranges[node.name], result))
+    yield "folded", node.name in graph.foldable()
+    if isinstance(node, ops.Conv2d):
+        filters, *window = operands[1].shape
+        yield "depthwise", filters == node.groups and window[-1 if node.channels_last else 0] == 1
     values = [ranges[name].typical(kind.dtype) for name, kind in zip(node.inputs, operands, strict=True)]
     if isinstance(node, ops.MaxPoolIndices):
         pool = ops.Pool(name=node.name, inputs=node.inputs, kind="max", **node.attributes())
