@@ -8,9 +8,10 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
+from msgspec import Struct
 from numba import types
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
@@ -20,7 +21,7 @@ if sys.platform == "linux":
     ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 
 
-class Compiled(NamedTuple):
+class Compiled(Struct):
     function: Callable[..., None]
     address: int
     owner: Any  # keeps the machine code alive
@@ -36,21 +37,21 @@ def cache_folder() -> Path:
     return user_cache_path("graphparity") / "kernels" / digest.hexdigest()[:16]
 
 
-def compile_function(function: Callable[..., None], name: str, *arguments: Any, **options: Any) -> Compiled:
+def compile_function(function: Callable[..., None], name: str, *arguments: Any) -> Compiled:
     # One folder each: two processes that add to one index of Numba's at once can swap their entries.
     folder, default = cache_folder() / name, numba.config.CACHE_DIR
     try:
         folder.mkdir(parents=True, exist_ok=True)
         numba.config.CACHE_DIR = str(folder)
-        compiled = _cfunc(function, *arguments, cache=True, **options)
+        compiled = _cfunc(function, *arguments, cache=True)
     except (OSError, EOFError, UnpicklingError):
         # A full disk or a damaged entry costs time, and nothing else.
         shutil.rmtree(folder, ignore_errors=True)
-        compiled = _cfunc(function, *arguments, **options)
+        compiled = _cfunc(function, *arguments)
     finally:
         numba.config.CACHE_DIR = default
-    prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))
-    return Compiled(prototype(compiled.address), compiled.address, compiled)
+    # Undeclared arguments are converted sooner. Each must be `bytes` or a ctypes pointer, never an `int`.
+    return Compiled(ctypes.CFUNCTYPE(None)(compiled.address), compiled.address, compiled)
 
 
 def compile_kernel(kernel: Callable[[Any], None], name: str, argument: Any) -> Compiled:

@@ -1,25 +1,27 @@
 """A configured kernel: all is fixed but the tensors' addresses and the part of the window to run."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from struct import Struct, pack
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from ...graph.tensor import Quant, Shape
-from ...graph.windows import Window
 from .compiler import Compiled, compile_kernel
 from .simd.staging import numba_type
 from .simd.views import Codec, View
 from .tensor import Tensor
 
 MAX_DIMENSIONS = 7  # im2col has one more than a tensor may
-_NO_STRIDES = (0,) * MAX_DIMENSIONS
 _pack_address = Struct("q").pack
-_pack_rest_of_view = Struct(f"qdd{MAX_DIMENSIONS}q").pack
-_pack_range = Struct("qq").pack
+# For each number of strides. Those that are absent are 0.
+_PACK_REST_OF_VIEW = [Struct(f"qdd{n}q{8 * (MAX_DIMENSIONS - n)}x").pack for n in range(MAX_DIMENSIONS + 1)]
+pack_range = Struct("qq").pack  # one dimension of a window
 _compiled: dict[Hashable, Compiled] = {}
 
 
-class Operand(NamedTuple):
+class Operand(msgspec.Struct, gc=False):
     """What becomes a `View`. The strides follow the kernel's dimensions, fastest first."""
 
     tensor: Tensor
@@ -47,14 +49,15 @@ class Step:
     ) -> None:
         self.kernel, self.operands, self.parameters, self.variant = kernel, operands, parameters, variant
         self.destination = operands[0].tensor
-        self.extents, self.cost = extents, cost  # of the window, and the elements that an iteration reads
+        self.extents, self.reads = extents, math.prod(extents) * cost  # an iteration reads `cost` elements
         self._views, key = [], [kernel, variant]
-        for tensor, codec, strides, offset, quant in operands:
+        for operand in operands:
+            tensor, strides, quant = operand.tensor, operand.strides, operand.quant
             flip = 0x80 if tensor.dtype == "int8" else 0
             zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
-            rest = _pack_rest_of_view(flip, zero, scale, *strides, *_NO_STRIDES[len(strides) :])
-            self._views.append((tensor, offset * tensor.itemsize, rest))
-            key.append(codec)
+            rest = _PACK_REST_OF_VIEW[len(strides)](flip, zero, scale, *strides)
+            self._views.append((tensor, operand.offset * tensor.itemsize, rest))
+            key.append(operand.codec)
         numbers = sum(parameters, ())
         self._parameters = pack(f"{len(numbers)}q", *numbers)
         self._key = tuple(key)
@@ -68,7 +71,9 @@ class Step:
 
     @property
     def argument_type(self) -> Any:
-        views = [View._make((0, 0, 0.0, 0.0, _NO_STRIDES, operand.codec)) for operand in self.operands]
+        views = [
+            View._make((0, 0, 0.0, 0.0, (0,) * MAX_DIMENSIONS, operand.codec)) for operand in self.operands
+        ]
         return numba_type((((0, 0),) * len(self.extents), (*views,), self.parameters, self.variant))
 
     def compiled(self) -> Compiled:
@@ -77,19 +82,14 @@ class Step:
             self._compiled = _compiled[self._key] = found
         return self._compiled
 
-    def arguments(self, windows: Sequence[bytes]) -> list[bytes]:
-        """What the kernel's pointer points to, for each of these parts of the window."""
-        shared = b""
+    def after_window(self) -> bytes:
+        """The rest of what the kernel's pointer points to."""
+        views = b""
         for tensor, offset, rest in self._views:
-            shared += _pack_address(tensor.address + offset) + rest
-        shared += self._parameters
-        return [window + shared for window in windows]
+            views += _pack_address(tensor.address + offset) + rest
+        return views + self._parameters
 
     def run(self, windows: Sequence[bytes]) -> None:
-        function = self.compiled().function
-        for argument in self.arguments(windows):
-            function(argument)
-
-
-def pack_window(window: Window) -> bytes:
-    return b"".join([_pack_range(start, end) for start, end, _ in window.dimensions])
+        function, rest = (self._compiled or self.compiled()).function, self.after_window()
+        for window in windows:
+            function(window + rest)

@@ -1,6 +1,6 @@
 """Tensors as the operators see them: described first, given memory later."""
 
-from ctypes import c_size_t
+from ctypes import POINTER, c_size_t, cast, sizeof
 from functools import lru_cache
 from typing import Self
 
@@ -12,6 +12,8 @@ from ..storage import POISON
 from .simd.views import CACHE_LINE
 
 _BYTE = np.dtype(np.uint8)
+_WORD = sizeof(c_size_t)
+_FIRST_FIELDS = cast(object.__basicsize__, POINTER(c_size_t))  # of the object at each word of memory
 
 
 @lru_cache(4096)
@@ -24,7 +26,8 @@ def dense_strides(shape: Shape) -> Shape:
 
 def address_of(array: Array) -> int:
     """The first field of NumPy's C struct, as `PyArray_DATA` reads it. `array.ctypes.data` is far slower."""
-    return c_size_t.from_address(id(array) + object.__basicsize__).value
+    address: int = _FIRST_FIELDS[id(array) // _WORD]
+    return address
 
 
 class Tensor:
@@ -54,14 +57,15 @@ class Tensor:
 
     def allocate(self, poison: bool) -> Array:
         """Fresh memory that starts a cache line. Poison shows any element that a kernel fails to write."""
-        size = self.shape[0] * self.strides[0] if self.shape else 1
-        memory = np.empty(size * self.itemsize + CACHE_LINE, _BYTE)
+        shape = self.shape
+        memory = np.empty((shape[0] * self.strides[0] if shape else 1) * self.itemsize + CACHE_LINE, _BYTE)
         start = address_of(memory)
         skip = -start % CACHE_LINE
-        self.array, self.address = np.ndarray(self.shape, NUMPY_DTYPE[self.dtype], memory, skip), start + skip
+        self.address = start + skip
+        self.array = array = np.ndarray(shape, NUMPY_DTYPE[self.dtype], memory, skip)
         if poison:
-            self.array.fill(POISON[self.dtype])
-        return self.array
+            array.fill(POISON[self.dtype])
+        return array
 
     def take(self) -> Array:
         """Hand over the memory. The tensor gets more if it is written again."""

@@ -15,7 +15,7 @@ from graphparity.backends.cpu import compiler, kernels
 from graphparity.backends.cpu.backend import CpuBackend
 from graphparity.backends.cpu.operators import configure, tensors_of
 from graphparity.backends.cpu.scheduler import split
-from graphparity.backends.cpu.step import Step, pack_window
+from graphparity.backends.cpu.step import Step, pack_range
 from graphparity.backends.cpu.tensor import address_of
 from graphparity.backends.storage import POISON
 from graphparity.graph import ops
@@ -27,6 +27,10 @@ from graphparity.graph.windows import Window
 X = Tensor(np.random.default_rng(0).random((2, 19, 18, 35), np.float32))
 POOL = ops.Pool(name="y", inputs=("x",), kind="avg", layout="NHWC", size=(3, 2), padding=((1, 1), (1, 0)))
 WEIGHTS = {"full": (20, 1, 2, 35), "depthwise": (35, 2, 2, 1), "row": (19, 1, 35)}
+
+
+def pack_window(window):
+    return b"".join(pack_range(start, end) for start, end, _ in window.dimensions)
 
 
 def case_of(node, **hints):

@@ -3,6 +3,8 @@
 from graphparity.backends.cpu.backend import CpuBackend
 from graphparity.backends.cpu.kernels import kernels
 from graphparity.backends.cpu.operators import matmul, tiles
+from graphparity.backends.cpu.operators.formulas import FORMULAS, SCALAR
+from graphparity.backends.cpu.operators.pooling import rows
 from graphparity.backends.serve import run_guarded
 from graphparity.strategies.generator import Generator
 from graphparity.strategies.space import Space
@@ -18,39 +20,48 @@ def width(length, widths, dense=True):
 
 def sweep_paths(step):
     along_row = [operand.strides[0] for operand in step.operands]
-    chosen = width(step.extents[0], (step.operands[1].codec.lanes, 8), max(along_row) <= 1)
+    has_vectors = (step.variant, *step.parameters[1]) not in [FORMULAS[op] for op in SCALAR]
+    chosen = width(step.extents[0], (step.operands[1].codec.lanes, 8), has_vectors and max(along_row) <= 1)
     yield chosen
     if chosen != "scalars":
         yield "broadcast" if 0 in along_row else "dense"
+
+
+def pieces(length, widths, dense=True):
+    """The width of a pool's run, and that of its tail if it is narrower."""
+    yield width(length, widths, dense)
+    if dense and length > widths[0] and 0 < length % widths[0] <= widths[1]:
+        yield f"tail {1 if length % widths[0] > widths[2] else 2}"
 
 
 def pool_rows_paths(step):
     (channels, columns, *_), (x_axis, _, z_axis, _) = step.extents, step.parameters
     to, source = step.operands
     from_c, from_x = source.strides[:2]
-    widths = [to.codec.lanes >> halvings for halvings in range(4)]
+    widths = rows.vector_widths(to.codec)
     read = min(x_axis.extent, (columns - 1) * x_axis.stride + x_axis.size - x_axis.before)
     if to.strides[1] == 1:
-        yield f"down rows, {width(read, widths, from_x == 1)}"
-        yield f"across columns, stride {min(x_axis.stride, 3)}, {width(columns, widths, x_axis.stride <= 2)}"
+        passes = {
+            "down rows": (read, from_x == 1),
+            f"across columns, stride {min(x_axis.stride, 3)}": (columns, x_axis.stride <= 2),
+        }
     else:
         runs, length = ("rows", channels * read) if from_x == channels * from_c else ("pixels", channels)
-        yield f"down {runs}, {width(length, widths, from_c == 1)}"
-        yield f"across channels, {width(channels, widths)}"
+        passes = {f"down {runs}": (length, from_c == 1), "across channels": (channels, True)}
+    for name, (length, dense) in passes.items():
+        yield from (f"{name}, {piece}" for piece in pieces(length, widths, dense))
     if z_axis.size > 1:
         yield "slices"
 
 
 def transpose_tiles_paths(step):
     side = tiles.REGISTER_BITS // 8 // step.destination.itemsize
-    columns, rows, _ = step.extents
-    if columns < 2 * side or rows < side:
-        yield "scalars"
-        return
-    yield "width 0"
-    if columns > tiles.BLOCK_WIDTH * side:
+    columns, height, _ = step.extents
+    chosen = width(height, tiles.tile_heights(side), columns >= 2 * side)
+    yield chosen
+    if chosen != "scalars" and columns > tiles.BLOCK_WIDTH * side:
         yield "blocks across"
-    if rows > tiles.BLOCK_HEIGHT * side:
+    if chosen != "scalars" and height > tiles.BLOCK_HEIGHT * side:
         yield "blocks down"
 
 
@@ -83,11 +94,12 @@ PATHS = {
     "sweep": (sweep_paths, {*WIDTHS[:2], "scalars", "broadcast", "dense"}),
     "pool_rows": (
         pool_rows_paths,
-        {f"{a}, {b}" for a in POOL_PASSES for b in WIDTHS} | {"across columns, stride 3, scalars", "slices"},
+        {f"{a}, {b}" for a in POOL_PASSES for b in [*WIDTHS, "tail 1", "tail 2"]}
+        | {"across columns, stride 3, scalars", "slices"},
     ),
     "pool_planes": (pool_planes_paths, {"width 0", "left over", "whole vectors"}),
     "pool_indices": (lambda step: ["scalars"], {"scalars"}),
-    "transpose_tiles": (transpose_tiles_paths, {"width 0", "scalars", "blocks across", "blocks down"}),
+    "transpose_tiles": (transpose_tiles_paths, {*WIDTHS[:3], "scalars", "blocks across", "blocks down"}),
     "matmul": (matmul_paths, {*WIDTHS[:2], "scalars", "whole tile", "short tile"}),
     "depthwise": (depthwise_paths, {*WIDTHS[:3], "scalars", "along groups", "along filters", "along a row"}),
 }
@@ -98,6 +110,7 @@ def test_the_default_generator_reaches_every_kernel_and_path():
     listed = kernels().keys()
     missing = {(kernel, path) for kernel, (_, paths) in PATHS.items() for path in paths}
     missing |= {(name, "scalars" if name.startswith("pool_indices") else "width 0") for name in listed}
+    missing |= {(name, "width 1") for name in listed if name.startswith("transpose_tiles")}
 
     def record(steps, parts):
         for step in steps:

@@ -1,7 +1,9 @@
 """`cpu` gives accepted results, whatever the hints."""
 
 import ctypes
+import itertools
 import mmap
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -94,6 +96,39 @@ def test_threads_give_the_same_bits():
     ):
         case = single(node, x).with_hints(window_parts=5)
         assert CpuBackend(threads=2).run(case)[0].tobytes() == CPU.run(case)[0].tobytes()
+
+
+def test_callers_on_many_threads_share_the_helpers():
+    """Short jobs in a row, so that a helper is often between two of them."""
+    x, scale = Tensor(RNG.standard_normal((257, 259), np.float32)), Tensor.of(3)
+    case = single(ops.Arithmetic(name="y", op="mul"), x, scale)
+
+    def is_right(index):
+        return (
+            CpuBackend(threads=3).run(case.with_hints(window_parts=1 + index % 7))[0] == x.array * 3
+        ).all()
+
+    with ThreadPoolExecutor(2) as callers:
+        assert all(callers.map(is_right, range(300)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+def test_transposes_of_every_size_near_a_tile_or_a_block(dtype):
+    sizes = [2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 65, 129, 257]
+    for shape in itertools.product(sizes, repeat=2):
+        x = Tensor.of(RNG.integers(0, 200, shape), dtype, Quant(1, 0) if dtype == "uint8" else None)
+        np.testing.assert_array_equal(result(ops.Transpose(name="y", perm=(1, 0)), x), x.array.T)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_every_half_value_has_its_rank_in_a_maximum(dtype):
+    every = np.arange(2**16, dtype=np.uint16).view(NUMPY_DTYPE[dtype])
+    pool = ops.Pool(name="y", kind="max", layout="NWC", size=(2,))
+    for other in (np.roll(every, 1), RNG.permutation(every), np.full_like(every, np.inf)):
+        with np.errstate(all="ignore"):
+            expected = np.maximum(every.astype(np.float32), other.astype(np.float32))
+            actual = result(pool, Tensor(np.array([[every, other]]))).astype(np.float32)
+        np.testing.assert_array_equal(actual.ravel(), expected)
 
 
 @pytest.mark.parametrize("elements", [1, 100, 1000])

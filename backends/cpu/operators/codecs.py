@@ -14,3 +14,5 @@ AS_FLOAT64 = {dtype: Codec(stored, "float64", 8) for dtype, stored in _STORED.it
 BITS = {dtype: Codec(word, word, 32) for dtype, word in _WORD.items()}
 # The narrowest lanes that keep the order of the values.
 ORDERED = AS_FLOAT32 | {"int32": BITS["int32"]} | dict.fromkeys(("uint8", "int8"), Codec("code", "int8", 64))
+# For a maximum alone, in which zeros of either sign need not tie.
+RANKS = ORDERED | {dtype: Codec(dtype, "int16", 64) for dtype in ("float16", "bfloat16")}

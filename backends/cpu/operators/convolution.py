@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ....graph import ops
 from ....graph.ops.sliding import join_shape, split_shape
 from ....graph.tensor import Shape
@@ -121,11 +123,13 @@ class _Convolution(NamedTuple):
         out = Operand(self.result, codec, out_strides, first * out_image + top * out_y + left * out_x)
         a = Operand(patches, codec, (to_row, to_pixel, to_group, to_image))
         b = Operand(self.matrix, codec, (1, filters, rows * filters))
-        extents = (filters, pixels)
         if not channels_last:
-            a, b, extents = _transposed(b), _transposed(a), extents[::-1]
-        parameters = (groups, images, 1, 1, 1), (rows,)
-        return [*steps, Step(matmul, (*extents, groups * images), (out, a, b), parameters, cost=rows)]
+            a, b = _transposed(b), _transposed(a)
+        extents, parameters = (
+            (filters, pixels, groups * images),
+            ((groups, images, 1, 1, 1), (rows, int(channels_last))),
+        )
+        return [*steps, Step(matmul, extents, (out, a, b), parameters, cost=rows)]
 
 
 def _by_group(layout: ops.Layout, image: int, group: int, member: int, pixel: Shape) -> Shape:
@@ -135,7 +139,7 @@ def _by_group(layout: ops.Layout, image: int, group: int, member: int, pixel: Sh
 
 def _transposed(matrix: Operand) -> Operand:
     across, down, *outer = matrix.strides
-    return matrix._replace(strides=(down, across, *outer))
+    return replace(matrix, strides=(down, across, *outer))
 
 
 def _strips(pixels: Window, most: int) -> Iterator[Window]:

@@ -34,5 +34,6 @@ FAMILIES: dict[str, dict[str, Formula]] = {
         "greater_equal": _truth(Value.__ge__),
     },
 }
+SCALAR = {"pow"}  # a vector would become one library call for each lane, which is slow to compile
 # Each op's family, and its number there.
 FORMULAS = {op: (family, number) for family, members in FAMILIES.items() for number, op in enumerate(members)}

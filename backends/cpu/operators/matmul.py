@@ -19,6 +19,11 @@ def _copy_row(to: View, source: View, count: Any) -> None:
 
 
 @staged
+def _prefetch_next_panel(row: View) -> None:
+    row.prefetch(row.address.like(2 * TILE_COLUMNS - 1))
+
+
+@staged
 def _multiply(tile: View, a: View, panel: View, rows: Any, depth: Any) -> None:
     # Rows past the last repeat it.
     left = [shifted(a, (rows - 1).at_most(row) * a.strides[1]) for row in range(TILE_ROWS)]
@@ -35,15 +40,21 @@ def _multiply(tile: View, a: View, panel: View, rows: Any, depth: Any) -> None:
 
 
 def matmul(call: Any) -> None:
-    """result = a × b in each plane. The window is (columns, rows, planes); strides go across, then down."""
-    ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (depth,)), _ = call[0]
+    """result = a × b in each plane. Strides go across, then down.
+
+    The window is (filters, pixels, planes) whichever are the columns, so that threads share out the pixels.
+    """
+    (filters, pixels, (z_start, z_end)), tensors, (outer, (depth, channels_last)), _ = call[0]
+    (x_start, x_end), (y_start, y_end) = (filters, pixels) if channels_last else (pixels, filters)
     panel, tile = allocate(tensors[2], depth * TILE_COLUMNS), allocate(tensors[2], TILE_ROWS * TILE_COLUMNS)
     for z in range(z_start, z_end):
         result, a, b = in_plane(tensors, outer, z)
         for x in range(x_start, x_end, TILE_COLUMNS):
             columns = min(TILE_COLUMNS, x_end - x)
             for k in range(depth):
-                _copy_row(shifted(panel, k * TILE_COLUMNS), shifted(b, x + k * b.strides[1]), columns)
+                row_of_b = shifted(b, x + k * b.strides[1])
+                _copy_row(shifted(panel, k * TILE_COLUMNS), row_of_b, columns)
+                _prefetch_next_panel(row_of_b)
             for y in range(y_start, y_end, TILE_ROWS):
                 rows = min(TILE_ROWS, y_end - y)
                 _multiply(tile, shifted(a, y * a.strides[1]), panel, rows, depth)

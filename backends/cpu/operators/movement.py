@@ -1,7 +1,8 @@
 """Ops that only move data. Each is a copy between two sets of strides."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ....graph import ops
 from ....graph.tensor import Shape
@@ -12,7 +13,7 @@ from .sweep import dimensions, planes, sweep
 from .tiles import transpose_tiles
 
 
-class Region(NamedTuple):
+class Region(Struct, gc=False):
     """Elements of a tensor, under other strides than its own."""
 
     tensor: Tensor

@@ -15,14 +15,17 @@ from ..simd.staging import staged
 from ..simd.values import Value
 from ..simd.views import View, shifted
 from ..step import MAX_DIMENSIONS
-from .formulas import FAMILIES, Formula
+from .formulas import FAMILIES, SCALAR, Formula
 
+SMALL_PLANE = 256  # elements; finding a plane takes as long as a few vectors do
 Table = list[tuple[int, ...]]  # for each dimension, fastest first: its extent, then each tensor's stride
 
 
 def dimensions(shape: Shape, *strides: Sequence[int]) -> Table:
     """The fewest dimensions that visit `shape`, and at least two."""
     table = merge_dimensions([*zip(shape, *strides, strict=True)][::-1])
+    if len(table) > 2 and table[0][0] * table[1][0] < SMALL_PLANE and table[2][0] > table[1][0]:
+        table[1], table[2] = table[2], table[1]
     return table + [(1,) * (1 + len(strides))] * (2 - len(table))
 
 
@@ -66,15 +69,15 @@ def load_along_row(view: View, x: Value, lanes: int) -> Value:
 
 
 @staged
-def sweep_plane(family: str, op: Any, views: tuple[View, ...], width: Any, height: Any) -> None:
+def _sweep_plane(family: str, op: Any, views: tuple[View, ...], width: Any, height: Any) -> None:
     """Set the first view to the op's formula of the others."""
     dense, widths = rows_are_dense(views), sorted({views[1].codec.lanes, 8}, reverse=True)
-    for formula in switch(op, [*FAMILIES[family].values()]):
-        for lanes in widest(width, dense, widths):
-            repeat(height, partial(_sweep_row, formula, views, width, lanes))
+    for name, formula in switch(op, [*FAMILIES[family].items()]):
+        for lanes in widest(width, dense, () if name in SCALAR else widths):
+            repeat(height, partial(sweep_row, formula, views, width, lanes))
 
 
-def _sweep_row(formula: Formula, views: Sequence[View], width: Value, lanes: int, y: Value) -> None:
+def sweep_row(formula: Formula, views: Sequence[View], width: Value, lanes: int, y: Value) -> None:
     to, *sources = [shifted(view, y * view.strides[1]) for view in views]
 
     def compute(x: Value) -> None:
@@ -89,4 +92,4 @@ def sweep(call: Any) -> None:
     ((x_start, x_end), (y_start, y_end), (z_start, z_end)), tensors, (outer, (op,)), family = call[0]
     for z in range(z_start, z_end):
         views = at(in_plane(tensors, outer, z), x_start, y_start)
-        sweep_plane(family, op, views, x_end - x_start, y_end - y_start)
+        _sweep_plane(family, op, views, x_end - x_start, y_end - y_start)

@@ -70,6 +70,27 @@ def cover(length: Value, lanes: int, body: Callable[[Value], None]) -> None:
         repeat(length, body)
 
 
+def with_narrow_tail(
+    length: Value, dense: Value, widths: Sequence[int], body: Callable[[Value, Value], None]
+) -> None:
+    """Call `body` with the start and length of a run, or of its whole vectors and then of its tail.
+
+    The tail is the narrowest vector that covers what is left, which saves computing much of the run twice.
+    `body` is emitted once.
+    """
+    lanes, spare = widths[0], length & (widths[0] - 1)
+    tail = length.like(lanes)
+    for narrower in widths[1:]:
+        tail = (spare > narrower).where(tail, narrower)
+    has_tail = dense & (length > lanes) & (spare > 0) & (tail < lanes)
+    head = has_tail.where(length - spare, length)
+
+    def piece(index: Value) -> None:
+        body((index > 0).where(length - tail, 0), (index > 0).where(tail, head))
+
+    repeat(has_tail.unsigned(length.element) + 1, piece)
+
+
 def _phi(*incoming: tuple[Value, Any]) -> Value:
     first = incoming[0][0]
     phi = first.emit("phi", first.ir.type)

@@ -57,11 +57,12 @@ def staged(function: Function) -> Function:
     @cache
     def signature(*arguments: Any) -> Any:
         """A trial run into a throwaway function shows the type of the result."""
+        if function.__annotations__["return"] is None:
+            return types.none(*arguments)
         trial = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), []), "trial")
         builder = ir.IRBuilder(trial.append_basic_block())
         blanks = [_stage(builder, t, default_manager[t].get_value_type()(ir.Undefined)) for t in arguments]
-        result = function(*blanks)
-        return (types.none if result is None else numba_type(result))(*arguments)
+        return numba_type(function(*blanks))(*arguments)
 
     class Template(AbstractTemplate):  # type: ignore[misc]
         key = function

@@ -149,6 +149,11 @@ class Value:
     def halves(self) -> tuple["Value", "Value"]:
         return self.shuffle(range(self.lanes // 2)), self.shuffle(range(self.lanes // 2, self.lanes))
 
+    def even_lanes(self) -> "Value":
+        """As the low halves of pairs. For a shuffle, LLVM would load the last NEON register lane by lane."""
+        pairs = self.emit("bitcast", self.ir, llvm_type(f"int{2 * bits_of(self.element)}", self.lanes // 2))
+        return pairs.to(self.bits().element).reinterpret(self.element)
+
     def lane_numbers(self) -> "Value":
         return self.constant(list(range(self.lanes)), "int32", self.lanes)
 

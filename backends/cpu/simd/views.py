@@ -11,6 +11,9 @@ from .values import Value, bits_of, call, llvm_type
 CACHE_LINE = 64
 # Floats near these are whole numbers, which their low bits spell out. That converts and rounds codes cheaply.
 _WHOLE = {"float32": 1.5 * 2**23, "float64": 1.5 * 2**52}
+# A 16-bit float is worked on as int16 by its rank among all of them. So many are negative NaNs, which would
+# rank lowest: subtracting that wraps them round to the top.
+_NAN_PAYLOADS = {"float16": 2**10 - 1, "bfloat16": 2**7 - 1}
 _POINTER = llvm_type("int8").as_pointer()
 
 
@@ -57,6 +60,12 @@ class View(NamedTuple):
     def write(self, offset: Value, words: Value) -> None:
         offset.builder.store(words.ir, self._pointer(offset, words.lanes), align=1)
 
+    def prefetch(self, offset: Value) -> None:
+        """Start to bring in an element's cache line. It is only a hint, so any address will do."""
+        pointer = offset.builder.bitcast(self._pointer(offset, 0), _POINTER)
+        for_reading, keep, is_data = (offset.constant(flag, "int32").ir for flag in (0, 3, 1))
+        call(offset.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep, is_data)
+
     def _pointer(self, offset: Value, lanes: int) -> Any:
         builder, word = offset.builder, self.codec.word
         first = builder.inttoptr(self.address.ir, llvm_type(word).as_pointer())
@@ -64,6 +73,8 @@ class View(NamedTuple):
 
     def _decode(self, words: Value) -> Value:
         stored, element = self.codec.stored, self.codec.element
+        if element == "int16" and stored in _NAN_PAYLOADS:
+            return _mirror_negatives(words.bits()) - _NAN_PAYLOADS[stored]
         if stored == "bfloat16":
             return (words.unsigned("int32") << 16).reinterpret("float32")
         if stored != "code":
@@ -77,6 +88,8 @@ class View(NamedTuple):
     def _encode(self, value: Value) -> Value:
         """Round to nearest; integers and codes saturate."""
         stored, word = self.codec.stored, self.codec.word
+        if value.element == "int16" and stored in _NAN_PAYLOADS:
+            return _mirror_negatives(value + _NAN_PAYLOADS[stored]).reinterpret(word)
         if stored == "bfloat16":
             rounded = (value.bits() + 0x7FFF + ((value.bits() >> 16) & 1)) >> 16
             return value.equals(value).where(rounded, 0x7FC0).to(word)
@@ -89,6 +102,11 @@ class View(NamedTuple):
         whole = _WHOLE[value.element]
         code = value.math("fmuladd", self.scale.like(1) / self.scale, self.zero + whole)
         return code.at_least(whole).at_most(whole + 255).bits().to(word) ^ self.flip
+
+
+def _mirror_negatives(bits: Value) -> Value:
+    """From sign and magnitude to the order of two's complement, or back."""
+    return bits ^ ((bits < 0).to("int16") & 0x7FFF)
 
 
 @staged

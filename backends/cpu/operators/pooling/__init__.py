@@ -8,7 +8,7 @@ from .....graph.tensor import Quant, Shape
 from .....graph.windows import merge_dimensions
 from ...step import Operand, Step
 from ...tensor import Tensor, dense_strides
-from ..codecs import AS_FLOAT32, BITS, ORDERED
+from ..codecs import AS_FLOAT32, BITS, ORDERED, RANKS
 from ..elementwise import convert
 from .geometry import Axis
 from .indices import pool_indices
@@ -27,7 +27,7 @@ def pool(node: ops.Pool, result: Tensor, x: Tensor) -> list[Step]:
 
 
 def _pool(node: ops.Pool, result: Tensor, x: Tensor) -> Step:
-    codec = (ORDERED if node.kind == "max" else AS_FLOAT32)[x.dtype]
+    codec = (RANKS if node.kind == "max" else AS_FLOAT32)[x.dtype]
     quant, size = _scaled_in_codes(result.quant, x.quant), math.prod(node.size)
     if size >= codec.lanes and _covers_dense_planes(node, x):
         batch, channels, _ = split_shape(x.layout, x.shape)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...simd.control import State, choose, cover, fold, repeat, widest
+from ...simd.control import State, choose, cover, fold, repeat, widest, with_narrow_tail
 from ...simd.staging import staged
 from ...simd.values import Value
 from ...simd.views import Codec, View, allocate, release, shifted
@@ -29,19 +29,28 @@ class Runs(NamedTuple):
     to_step: Any
 
 
+def vector_widths(codec: Codec) -> list[int]:
+    return [codec.lanes >> halvings for halvings in range(4)]
+
+
 def _for_vectors(runs: Runs, dense: Value, to: View, source: View, compute: Callable[..., Value]) -> None:
     """Store `compute(lanes, run, offset, the source moved there)` all over the runs."""
 
-    def do_run(lanes: int, run: Value) -> None:
-        result, start = shifted(to, run * runs.to_step), shifted(source, run * runs.from_step)
+    def do_run(lanes: int, start: Value, length: Value, run: Value) -> None:
+        result, first = shifted(to, run * runs.to_step), shifted(source, run * runs.from_step)
 
         def do_vector(offset: Value) -> None:
-            result.store(offset, compute(lanes, run, offset, shifted(start, offset * runs.stride)))
+            offset += start
+            result.store(offset, compute(lanes, run, offset, shifted(first, offset * runs.stride)))
 
-        cover(runs.length, lanes, do_vector)
+        cover(length, lanes, do_vector)
 
-    for lanes in widest(runs.length, dense, [to.codec.lanes >> halvings for halvings in range(4)]):
-        repeat(runs.count, partial(do_run, lanes))
+    def do_piece(start: Value, length: Value) -> None:
+        for lanes in widest(length, dense, widths):
+            repeat(runs.count, partial(do_run, lanes, start, length))
+
+    widths = vector_widths(to.codec)
+    with_narrow_tail(runs.length, dense, widths[:3], do_piece)
 
 
 @staged
@@ -73,7 +82,7 @@ def _reduce_lines(kind: str, to: View, lines: View, runs: Runs, columns: Any, di
     def compute(lanes: int, run: Value, offset: Value, first: View) -> Value:
         def tap(spacing: int, at: Value) -> Value:
             elements = first.read(at, spacing * lanes)
-            return elements.shuffle(range(0, elements.lanes, 2)) if spacing == 2 else elements
+            return elements.even_lanes() if spacing == 2 else elements
 
         def reduce(spacing: int) -> Value:
             start = tap(spacing, step.like(0))
