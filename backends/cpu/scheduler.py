@@ -33,11 +33,14 @@ class Scheduler:
 
 @lru_cache(1024)
 def split(extents: Shape, parts: int) -> list[bytes]:
-    """Along the outermost dimension that shares out evenly, or else the longest. No part is empty."""
+    """Along the outermost dimension that shares out fairly, or else the longest. No part is empty.
+
+    Parts of a row cost more than uneven shares of the rows do, since they have cache lines in common.
+    """
     window = [pack_range(0, extent) for extent in extents]
     if parts == 1:
         return [b"".join(window)]
-    even = [index for index, extent in enumerate(extents) if extent % parts == 0 or extent >= 8 * parts]
+    even = [index for index, extent in enumerate(extents) if extent % parts == 0 or extent > 2 * parts]
     index = even[-1] if even else extents.index(max(extents))
     before, after = b"".join(window[:index]), b"".join(window[index + 1 :])
     whole, parts = Dimension(0, extents[index]), min(parts, extents[index])

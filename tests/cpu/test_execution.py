@@ -77,6 +77,11 @@ def test_window_parts_splits(monkeypatch):
     assert runs == [5]
 
 
+def test_an_odd_number_of_rows_is_shared_out_whole():
+    halves = [Window.of((0, 577, 1), (*rows, 1)) for rows in [(0, 7), (7, 13)]]
+    assert split((577, 13), 2) == [pack_window(half) for half in halves]
+
+
 def test_a_small_window_has_no_empty_parts():
     assert split((3, 2), 7) == [pack_window(Window.of((x, x + 1, 1), (0, 2, 1))) for x in range(3)]
 
