@@ -16,10 +16,12 @@ from faults.plain import PlainBackend
 
 from graphparity import Case
 from graphparity.graph.documents import read_array
+from graphparity.graph.passes import PASSES
 from graphparity.graph.tensor import FLOATS
 from graphparity.harness import terminal
 from graphparity.harness.campaign.checker import Checker
 from graphparity.harness.running.panel import close_runners, open_panel
+from graphparity.harness.running.trial import Optimizer
 from graphparity.harness.running.verdict import Failure
 from graphparity.harness.runs.records import Finding
 from graphparity.harness.shrinking.cost import input_elements
@@ -29,7 +31,35 @@ from graphparity.strategies.space import Space
 
 MOST_CASES = 10_000
 CHUNK = 20
+SHARED_CASES = 2000
 GENERATOR = Generator(Space())
+
+
+class SharedWork:
+    """A seed's first cases are made and evaluated once for all faults, and each is charged the time."""
+
+    def __init__(self) -> None:
+        self._cases: dict[tuple[int, int], tuple[Case, float]] = {}
+        self._prepared: dict[int, tuple] = {}
+        self.seconds_saved = 0.0
+
+    def case(self, seed: int, index: int) -> Case:
+        if (seed, index) in self._cases:
+            case, seconds = self._cases[seed, index]
+            self.seconds_saved += seconds
+            return case
+        started, case = time.monotonic(), GENERATOR.case(seed, index)
+        if index < SHARED_CASES:
+            self._prepared[id(case)] = self.prepare(case)
+            self._prepared[id(case)][0].ranges()
+            self._cases[seed, index] = case, time.monotonic() - started
+        return case
+
+    def prepare(self, case: Case) -> tuple:
+        return self._prepared.get(id(case)) or Optimizer(PASSES).prepare(case)
+
+
+SHARED = SharedWork()
 
 
 @dataclass
@@ -53,16 +83,20 @@ def hunt(fault: Fault, seed: int, afterwards: int) -> Hunt:
     """Fuzz until the fault is found, and then for `afterwards` more cases, which may bring duplicates."""
     spec = f"faults.planted:{fault.name}"
     checker = Checker({}, [spec]) if fault.is_pass else Checker(open_panel([spec], timeout=10))
+    if not fault.is_pass:
+        checker.optimizer = SHARED
+    make_case, SHARED.seconds_saved = GENERATOR.case if fault.is_pass else SHARED.case, 0
     result, start, started = Hunt(fault, []), 0, time.monotonic()
 
     def note(position: int, sighting: Sighting) -> None:
         if result.cases is None:
-            result.cases, result.seconds = start + position + 1, time.monotonic() - started
+            result.cases = start + position + 1
+            result.seconds = time.monotonic() - started + SHARED.seconds_saved
         if sighting.finding:
             result.findings.append(sighting.finding)
 
     while start < (MOST_CASES if result.cases is None else result.cases + afterwards):
-        cases = [GENERATOR.case(seed, index) for index in range(start, start + CHUNK)]
+        cases = [make_case(seed, index) for index in range(start, start + CHUNK)]
         for outcomes in checker.check(cases, note).results.values():
             for case, outcome in zip(cases, outcomes, strict=True):
                 if not result.usual and outcome and isinstance(outcome.verdict, Failure):

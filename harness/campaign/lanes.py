@@ -15,6 +15,7 @@ from ..running.verdict import Failure, Verdict, judge
 from ..triage.subject import Subject
 
 MOST_JOINED = 16  # more gains nothing, and a case that raises spoils the rest
+_FIRST_JOINED = 4
 _JOINED_BYTES = 64_000  # a larger case gains little from company
 _JOINED_SECONDS = 8.0
 _WORTH_JOINING = 0.05  # seconds a case, on a backend of the user's
@@ -54,7 +55,7 @@ class Lane:
         if built_in and built_in.compiler:
             self._kinship = resolve(built_in.source).kinship
         self._may_learn = may_join_users and not built_in
-        self.joins = 2 if self.compiler else 1  # how many cases go into one, for now
+        self.joins = _FIRST_JOINED if self.compiler else 1  # how many cases go into one, for now
         self.withheld: list[Task] = []
         self._waiting: list[Task] = []
         self._sent: list[_Parcel] = []
@@ -121,7 +122,7 @@ class Lane:
         """Each case that the joined one does not clear is run alone."""
         greeting = self._runner.greeting
         answers = shares(answer, [task.trial.case for task in parcel.tasks])
-        self.joins = min(self.joins + 1, self._most_joined()) if answers else max(2, self.joins // 2)
+        self.joins = min(self.joins + 2, self._most_joined()) if answers else max(2, self.joins // 2)
         failed_alone = cleared_alone = False
         for position, task in enumerate(parcel.tasks):
             if answers and judge(task.trial, answers[position], greeting) is None:
@@ -145,7 +146,7 @@ class Lane:
     def _note_cost(self, parcels: list[_Parcel]) -> None:
         self._costs.append((self._runner.answered_at - self._sent_at) / sum(len(p.tasks) for p in parcels))
         if self._may_learn and len(self._costs) == _SAMPLES and min(self._costs) > _WORTH_JOINING:
-            self.joins, self._may_learn = 4, False
+            self.joins, self._may_learn = _FIRST_JOINED, False
 
 
 def _same_hints(case: Case) -> Hashable:
