@@ -18,7 +18,7 @@ from ...graph.reference import Range
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json, write_atomically
 from ..runs.records import OPTIMIZER, Finding, Known, Symptom, WrongOutput
-from .features import features
+from .features import Features, features
 from .measures import value_words
 from .triggers import unmet
 
@@ -38,20 +38,21 @@ class KnownCase(NamedTuple):
         """Anywhere else, the entry counts only if its own case fails there."""
         return backend == self.known.backend and version in self.known.seen_in
 
-    def looks_like(self, symptom: Symptom, wrong: WrongOutput | None) -> bool:
+    def looks_like(self, symptom: Symptom, wrong: WrongOutput | None, found: Features) -> bool:
         known = self.known
         if symptom != known.symptom or not wrong or not wrong.actual:
             return symptom == known.symptom
         words = value_words(Range.exactly(wrong.actual.array[wrong.index]), wrong.actual.type)
         close = known.within_codes is None or (wrong.codes_off or 0) <= known.within_codes
-        return close and (not known.gives or not set(known.gives).isdisjoint(words))
+        # A later op can turn the wrong value into any other.
+        return close and (not known.gives or "graph.nodes" in found or not set(known.gives).isdisjoint(words))
 
     def explains(self, finding: Finding) -> bool:
         """Whether a stored finding is this one, as far as can be told without running anything."""
         found = features(finding.sent)
         return (
             self.is_sure_on(finding.greeted_as, finding.version)
-            and self.looks_like(finding.symptom, finding.wrong)
+            and self.looks_like(finding.symptom, finding.wrong, found)
             and any(trigger and not unmet(trigger, found) for trigger in self.known.triggers)
         )
 
@@ -144,7 +145,7 @@ def extend_known(finding: Finding, path: Path) -> None:
     if (
         known is None
         or not _serves(known, finding.greeted_as)
-        or not KnownCase(known, case).looks_like(finding.symptom, finding.wrong)
+        or not KnownCase(known, case).looks_like(finding.symptom, finding.wrong, features(finding.sent))
         or not finding.trigger
     ):
         raise UsageError(f"{path} is not a known finding with the backend and symptom of {finding.id}")

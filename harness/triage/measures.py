@@ -22,6 +22,7 @@ MEASURES = frozenset(
     {
         *("first", "second", "result", "maximum"),  # what those hold, as value words
         *("first_from", "second_from"),  # the op that made an operand, or "input"
+        "first_padded",  # the axes of a window op's operand that a pad has just widened
         *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
         *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
         *("operand_scale", "second_holds_one"),
@@ -54,12 +55,16 @@ def measures(case: Case) -> Iterator[tuple[ops.Node, Observations]]:
 
 
 def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observations:
-    makers = {other.name: other.op for other in graph.nodes}
+    makers = {other.name: other for other in graph.nodes}
     operands, result = graph.operand_types(node), graph.types[node.name]
     for slot, name, kind in zip(("first", "second"), node.inputs, operands, strict=False):
-        yield f"{slot}_from", makers.get(name, "input")
+        yield f"{slot}_from", makers[name].op if name in makers else "input"
         yield from ((slot, word) for word in value_words(ranges[name], kind))
     yield from (("result", word) for word in value_words(ranges[node.name], result))
+    if isinstance(node, ops.Sliding) and isinstance(pad := makers.get(node.inputs[0]), ops.Pad):
+        for letter, widths in zip(node.layout, pad.padding, strict=True):
+            if any(widths):
+                yield "first_padded", {"N": "batch", "C": "channels"}.get(letter, "space")
     yield "folded", node.name in graph.foldable()
     if isinstance(node, ops.Conv2d):
         filters, *window = operands[1].shape

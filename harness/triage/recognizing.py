@@ -7,7 +7,7 @@ from ..running.trial import Optimizer
 from ..running.verdict import Failure
 from ..runs.records import Known, Signature, Symptom
 from ..shrinking.probe import Failing, Probe
-from .features import Features
+from .features import Features, features
 from .known import KnownCase
 from .ledger import Ledger, best_match
 from .subject import Subject
@@ -27,17 +27,17 @@ class Recognizer:
             return known.id
         return finding_id(name, Symptom("error", known.id), {})
 
-    def signatures(self, failure: Failure) -> list[Signature]:
+    def signatures(self, failure: Failure, found: Features | None = None) -> list[Signature]:
         """Those of the findings, met or known, that look like this failure."""
         name, symptom = self._subject.name, failure.symptom
         signatures = [entry for entry in self._ledger.like(name, symptom) if entry.id not in self.known]
         for identity, entry in self.known.items():
-            if entry.looks_like(symptom, failure.wrong):
+            if entry.looks_like(symptom, failure.wrong, found or {}):
                 signatures += [Signature(identity, name, symptom, each) for each in entry.known.triggers]
         return signatures
 
     def match(self, failure: Failure, found: Features) -> Signature | None:
-        while match := best_match(self.signatures(failure), found):
+        while match := best_match(self.signatures(failure, found), found):
             if self.confirms(match.id):
                 return match
         return None
@@ -53,7 +53,7 @@ class Recognizer:
 
     def stored_failure(self, entry: KnownCase) -> Failing | None:
         trial = Optimizer(PASSES, self._subject.runner.greeting.ops).prepare(entry.case)[0]
-        verdict = Probe(self._subject.check)(trial)
-        if isinstance(verdict, Failure) and entry.looks_like(verdict.symptom, verdict.wrong):
+        verdict, found = Probe(self._subject.check)(trial), features(trial.case)
+        if isinstance(verdict, Failure) and entry.looks_like(verdict.symptom, verdict.wrong, found):
             return Failing(trial, verdict)
         return None

@@ -49,6 +49,7 @@ _CHOICES = {
     "maximum": "a window whose maximum is {}",
     "first_from": "a first operand from {}",
     "second_from": "a second operand from {}",
+    "first_padded": "a pad of the operand's {}",
     "operand_scale": "an operand's scale of {}",
 }
 _VALUES = {

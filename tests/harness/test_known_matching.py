@@ -42,6 +42,13 @@ class GivesZero(Eager):
         return np.nan_to_num(PlainBackend.pool(self, step), neginf=0)
 
 
+class WrongOnlyInside(Eager):
+    """Its results are right, but what one op hands to the next is not."""
+
+    def pool(self, step):
+        return super().pool(step) if step.node.name != "y" else PlainBackend.pool(self, step)
+
+
 class WrongMinimum(PlainBackend):
     name, version, ops = "bounds", "2", ("constant", "maximum", "minimum")
 
@@ -84,6 +91,11 @@ def test_an_entry_serves_no_mode_unasked():
 @pytest.mark.parametrize(("backend", "known"), [(Eager, True), (GivesZero, False)])
 def test_another_wrong_value_is_another_bug(backend, known):
     assert [bool(finding.known) for finding in met(backend, gives=("lowest",))] == [known]
+
+
+def test_a_wrong_value_that_shows_only_through_a_later_op_may_be_any():
+    shown = case(pool("max", "NCHW", (1, 2), name="p"), node("div", "p", "p"), x=INFINITE)
+    assert [bool(finding.known) for finding in met(WrongOnlyInside, shown=shown, gives=("lowest",))] == [True]
 
 
 def test_a_stored_case_is_optimized_within_the_ops_that_the_backend_declares():
