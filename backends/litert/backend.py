@@ -59,4 +59,4 @@ class LiteRtBackend(NumpyBackend):
 class LiteRtBuiltinBackend(LiteRtBackend):
     name = "litert-builtin"
     source = LiteRtBuiltin
-    allow = (*_TRAITS, "dequantize_apart")
+    allow = (*_TRAITS, "dequantize_apart", "pow_by_squaring")

@@ -5,7 +5,7 @@ import numpy as np
 from ..ops import Clamp
 from ..tensor import DType
 from . import intervals
-from .precision import stored, within_few_ulp
+from .precision import FLOAT32, stored, within_few_ulp
 from .ranges import Range, union, widen
 from .traits import Traits
 
@@ -23,12 +23,25 @@ def binary(op: str, a: Range, b: Range, dtype: DType, traits: Traits) -> Range:
     if op in _ROUNDED_ONCE:
         return stored(_ROUNDED_ONCE[op](a, b), dtype, traits)
     if op in _APPROXIMATE:
-        return stored(within_few_ulp(_APPROXIMATE[op](a, b), dtype), dtype, traits)
+        result = within_few_ulp(_APPROXIMATE[op](a, b), dtype)
+        if op == "pow" and "pow_by_squaring" in traits:
+            result = _multiplied_out(result, b)
+        return stored(result, dtype, traits)
     if op in _EXTREMES:
         return intervals.extreme(_EXTREMES[op], a, b, "nan_in_minmax" in traits)
     if op == "squared_difference":
         return stored(intervals.square(binary("sub", a, b, dtype, traits)), dtype, traits)
     return _prelu(a, b, dtype, traits)
+
+
+def _multiplied_out(power: Range, exponent: Range) -> Range:
+    """Squaring doubles the error so far, so x^n carries n roundings however few its products are."""
+    count = np.floor(exponent.high.max())
+    if exponent.low.size > 1 or not max(exponent.low.max(), 1) <= count < 2**31:
+        return power
+    growth = np.exp(count * FLOAT32.epsilon / 2)
+    low, high = power.low / growth ** np.sign(power.low), power.high * growth ** np.sign(power.high)
+    return Range(low, high, power.nan, power.poles)
 
 
 def _prelu(x: Range, alpha: Range, dtype: DType, traits: Traits) -> Range:

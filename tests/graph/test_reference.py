@@ -123,6 +123,7 @@ def test_dividing_by_a_computed_zero_gives_either_infinity_and_nothing_between()
             case(node("dequantize", "x"), x=tensor(201, "uint8", Quant(0.05, 200))),
             np.float32(201) * np.float32(0.05) - np.float32(200) * np.float32(0.05),
         ),
+        ("pow_by_squaring", binary("pow", 0.5078125, 32), np.float32(3.8239142e-10)),
         (
             "reassociate",
             case(node("sub", "a", "a", name="t"), node("add", "t", "b"), a=tensor(1e9), b=tensor(1)),
@@ -141,6 +142,12 @@ def test_a_folded_sum_alone_may_accumulate_in_the_half_type():
     folded, fed = case(constant("x", large), moved, mean), case(moved, mean, x=large)
     assert verdicts(folded, inf, traits=["half_accumulate_folded"]) == [True]
     assert verdicts(fed, inf, traits=["half_accumulate_folded"]) + verdicts(folded, inf) == [False, False]
+
+
+@pytest.mark.parametrize(("exponent", "accepted"), [(64, True), (63.5, False), ([64, 64], False), (8, False)])
+def test_only_a_long_whole_power_may_drift(exponent, accepted):
+    drifted = 1.5 ** np.array(exponent) * (1 + 30 * 2**-23)
+    assert verdicts(binary("pow", 1.5, exponent), drifted, traits=["pow_by_squaring"]) == [accepted]
 
 
 @pytest.mark.parametrize("zero_point", [1, 3, 128, 255])
