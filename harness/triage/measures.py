@@ -26,7 +26,7 @@ MEASURES = frozenset(
         *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
         *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
         *("operand_scale", "second_holds_one"),
-        *("folded", "depthwise"),
+        *("folded", "folded_operand", "depthwise", "lenient_result", "small_gap"),
     }
 )
 _CODES = 256
@@ -51,21 +51,28 @@ def value_words(values: Range, kind: TensorType) -> Iterator[ValueWord]:
 
 def measures(case: Case) -> Iterator[tuple[ops.Node, Observations]]:
     ranges = evaluate(case)
-    return ((node, _of_node(case.graph, node, ranges)) for node in case.graph.nodes if node.inputs)
+    has_nan = any(values.nan is not None for values in ranges.values())
+    lenient = evaluate(case, frozenset({"nan_in_minmax"})) if has_nan else ranges
+    return ((node, _of_node(case.graph, node, ranges, lenient)) for node in case.graph.nodes if node.inputs)
 
 
-def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observations:
-    makers = {other.name: other for other in graph.nodes}
+def _of_node(
+    graph: Graph, node: ops.Node, ranges: dict[str, Range], lenient: dict[str, Range]
+) -> Observations:
+    makers, foldable = {other.name: other for other in graph.nodes}, graph.foldable()
     operands, result = graph.operand_types(node), graph.types[node.name]
     for slot, name, kind in zip(("first", "second"), node.inputs, operands, strict=False):
         yield f"{slot}_from", makers[name].op if name in makers else "input"
         yield from ((slot, word) for word in value_words(ranges[name], kind))
+        if name in foldable:
+            yield "folded_operand", slot
     yield from (("result", word) for word in value_words(ranges[node.name], result))
     if isinstance(node, ops.Sliding) and isinstance(pad := makers.get(node.inputs[0]), ops.Pad):
         for letter, widths in zip(node.layout, pad.padding, strict=True):
             if any(widths):
                 yield "first_padded", {"N": "batch", "C": "channels"}.get(letter, "space")
-    yield "folded", node.name in graph.foldable()
+    yield from (("lenient_result", word) for word in value_words(lenient[node.name], result))
+    yield "folded", node.name in foldable
     if isinstance(node, ops.Conv2d):
         filters, *window = operands[1].shape
         yield "depthwise", filters == node.groups and window[-1 if node.channels_last else 0] == 1
@@ -79,6 +86,10 @@ def _of_node(graph: Graph, node: ops.Node, ranges: dict[str, Range]) -> Observat
         yield "operand_scale", "one" if quant.scale == 1 else "above_one" if quant.scale > 1 else "below_one"
     if len(quants) == 2:
         yield "second_holds_one", str(_holds_one(quants[1], operands[1])).lower()
+    if quants and isinstance(node, ops.Comparison):
+        a, b = _reals(values, operands)
+        gaps = np.abs(a - b)
+        yield "small_gap", _exponent(1 / gaps[gaps > 0].min(initial=1))
     if result.quant and isinstance(node, ops.Arithmetic | ops.Pool | ops.Quantize):
         steps = _real_result(node, values, operands).magnitude / result.quant.scale
         steps = steps[steps > 0]
@@ -117,12 +128,16 @@ def _real_result(node: ops.Node, values: list[Array], operands: list[TensorType]
     if isinstance(node, ops.Quantize):
         return Range.exactly(values[0])
     with np.errstate(over="ignore"):
-        reals = [
-            Tensor.of((codes.astype(np.float64) - kind.quant.zero_point) * kind.quant.scale)
-            for codes, kind in zip(values, operands, strict=True)
-            if kind.quant
-        ]
+        reals = [Tensor.of(real) for real in _reals(values, operands)]
     return _alone(node.replace(out_quant=None), reals)
+
+
+def _reals(values: list[Array], operands: list[TensorType]) -> list[Array]:
+    return [
+        (codes.astype(np.float64) - kind.quant.zero_point) * kind.quant.scale
+        for codes, kind in zip(values, operands, strict=True)
+        if kind.quant
+    ]
 
 
 def _alone(node: ops.Node, operands: list[Tensor]) -> Range:

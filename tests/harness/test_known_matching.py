@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from faults.cases import case, node, pool, tensor
+from faults.cases import case, constant, node, pool, tensor
 from faults.plain import PlainBackend
 from msgspec.structs import replace
 from support import checker_of, findings_of, generated
@@ -116,6 +116,7 @@ def test_measures_say_what_a_quantized_product_comes_to():
         "first": {"lowest", "zero", "positive"},
         "second": {"positive"},
         "result": {"lowest", "zero", "positive", "highest"},
+        "lenient_result": {"lowest", "zero", "positive", "highest"},
         "first_from": {"input"},
         "second_from": {"input"},
         "operand_scale": {"above_one", "below_one"},
@@ -123,6 +124,19 @@ def test_measures_say_what_a_quantized_product_comes_to():
         "multiplier": 2,  # 8 × 0.25 / 0.5
         "steps": 16,  # 1600 × 32 / 0.5 = 102,400
     }
+
+
+def test_measures_see_through_moved_constants_and_a_dropped_nan():
+    moved = constant("c", tensor([float("inf")])), node("reshape", "c", name="t", shape=())
+    found = features(case(*moved, node("maximum", "t", "x"), x=tensor(float("nan"))))
+    assert (found.get("reshape.folded"), found.get("elementwise.folded")) == (1, None)
+    assert found.get("elementwise.folded_operand") == {"first"}
+    assert "inf" in found.get("elementwise.lenient_result") - found.get("elementwise.result")
+
+
+def test_the_gap_of_a_comparison_is_that_of_its_closest_unequal_values():
+    a, b = Tensor.of([0, 1, 9], "int8", Quant(0.25, 0)), Tensor.of([0, 3, 0], "int8", Quant(0.125, 0))
+    assert features(case(node("less", "a", "b"), a=a, b=b)).get("elementwise.small_gap") == 3
 
 
 def test_every_case_can_be_measured_and_no_explanation_sees_a_measure():
