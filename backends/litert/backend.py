@@ -19,7 +19,7 @@ from .converted import Converted
 from .flatbuffer import Model
 from .interpreter import LiteRt, LiteRtBuiltin
 
-_TRAITS = ("nan_in_minmax", "quant_error", "reassociate")
+_TRAITS = ("nan_in_minmax", "quant_error", "reassociate", "pow_by_squaring")
 
 
 class ConversionRefused(Exception):
@@ -59,4 +59,4 @@ class LiteRtBackend(NumpyBackend):
 class LiteRtBuiltinBackend(LiteRtBackend):
     name = "litert-builtin"
     source = LiteRtBuiltin
-    allow = (*_TRAITS, "dequantize_apart", "pow_by_squaring")
+    allow = (*_TRAITS, "dequantize_apart")

@@ -36,8 +36,8 @@ def binary(op: str, a: Range, b: Range, dtype: DType, traits: Traits) -> Range:
 
 def _multiplied_out(power: Range, exponent: Range) -> Range:
     """Squaring doubles the error so far, so x^n carries n roundings however few its products are."""
-    count = np.floor(exponent.high.max())
-    if exponent.low.size > 1 or not max(exponent.low.max(), 1) <= count < 2**31:
+    count = np.floor(exponent.high.min())
+    if not max(exponent.low.max(), 1) <= count < 2**31:
         return power
     growth = np.exp(count * FLOAT32.epsilon / 2)
     low, high = power.low / growth ** np.sign(power.low), power.high * growth ** np.sign(power.high)

@@ -10,7 +10,7 @@ TRAITS = {
     "half_accumulate": "sums of float16 or bfloat16 may accumulate in that type",
     "half_accumulate_folded": "so may those that depend on constants alone",
     "dequantize_apart": "dequantizing may scale the code and the zero point apart",
-    "pow_by_squaring": "a power with one whole exponent may be multiplied out",
+    "pow_by_squaring": "a power with one whole exponent throughout may be multiplied out",
     "reassociate": "a chain of adds, or of multiplies, is bounded as one sum or product",
 }
 STRICT: Traits = frozenset()

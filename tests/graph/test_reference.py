@@ -144,7 +144,9 @@ def test_a_folded_sum_alone_may_accumulate_in_the_half_type():
     assert verdicts(fed, inf, traits=["half_accumulate_folded"]) + verdicts(folded, inf) == [False, False]
 
 
-@pytest.mark.parametrize(("exponent", "accepted"), [(64, True), (63.5, False), ([64, 64], False), (8, False)])
+@pytest.mark.parametrize(
+    ("exponent", "accepted"), [([64, 64], True), (63.5, False), ([64, 63], False), (8, False)]
+)
 def test_only_a_long_whole_power_may_drift(exponent, accepted):
     drifted = 1.5 ** np.array(exponent) * (1 + 30 * 2**-23)
     assert verdicts(binary("pow", 1.5, exponent), drifted, traits=["pow_by_squaring"]) == [accepted]
