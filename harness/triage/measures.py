@@ -26,7 +26,7 @@ MEASURES = frozenset(
         *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
         *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
         *("operand_scale", "second_holds_one"),
-        *("folded", "folded_operand", "depthwise", "lenient_result", "small_gap"),
+        *("folded", "folded_operand", "depthwise", "lenient_result", "small_gap", "idle"),
     }
 )
 _CODES = 256
@@ -73,6 +73,7 @@ def _of_node(
                 yield "first_padded", {"N": "batch", "C": "channels"}.get(letter, "space")
     yield from (("lenient_result", word) for word in value_words(lenient[node.name], result))
     yield "folded", node.name in foldable
+    yield "idle", _limits_nothing(node, ranges)
     if isinstance(node, ops.Conv2d):
         filters, *window = operands[1].shape
         yield "depthwise", filters == node.groups and window[-1 if node.channels_last else 0] == 1
@@ -99,6 +100,13 @@ def _of_node(
         for scale in _scales_before(node, [quant.scale for quant in quants]):
             yield "multiplier", _exponent(scale / result.quant.scale)
             yield "small_multiplier", _exponent(result.quant.scale / scale)
+
+
+def _limits_nothing(node: ops.Node, ranges: dict[str, Range]) -> bool:
+    if isinstance(node, ops.Clamp):
+        return node.bounds == (-np.inf, np.inf)
+    neutral = {"maximum": -np.inf, "minimum": np.inf}.get(node.op)
+    return neutral is not None and any(ranges[name].holds(neutral).all() for name in node.inputs)
 
 
 def _exponent(number: float) -> int:

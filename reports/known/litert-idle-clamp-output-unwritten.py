@@ -1,0 +1,42 @@
+"""clamp → clamp gives wrong values"""
+
+import os
+import sys
+from math import inf
+
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+
+import numpy as np
+import ai_edge_litert.interpreter
+import tensorflow as tf
+
+print("ai-edge-litert", ai_edge_litert.__version__)
+
+x = np.array([1.0], "float32")
+
+@tf.function(input_signature=[tf.TensorSpec([1], tf.float32)], autograph=False)
+def model(x):
+    t = tf.clip_by_value(x, 1.0, 1.0)
+    y = tf.maximum(t, -inf)
+    return [y]
+
+converter = tf.lite.TFLiteConverter.from_concrete_functions([model.get_concrete_function()])
+converter.canonicalizing_inf_as_min_max_float = False
+content = converter.convert()
+resolver = ai_edge_litert.interpreter.OpResolverType.AUTO
+interpreter = ai_edge_litert.interpreter.Interpreter(model_content=content, num_threads=1,
+    experimental_op_resolver_type=resolver)
+interpreter.allocate_tensors()
+for port, array in zip(interpreter.get_input_details(), [x]):
+    interpreter.set_tensor(port["index"], array)
+interpreter.invoke()
+[y] = [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+
+actual = y
+expected = np.array([1.0], np.float32)
+print("expected:", expected, "actual:", actual, sep="\n")
+assert actual.dtype == "float32" and actual.shape == expected.shape, "wrong dtype or shape"
+ok = np.array_equal(actual, expected)
+
+print("right" if ok else "WRONG")
+sys.exit(0 if ok else 1)
