@@ -17,6 +17,10 @@ def input_elements(case: Case) -> int:
     return sum(kind.size for kind in (*case.graph.inputs.values(), *constants))
 
 
+def all_elements(case: Case) -> int:
+    return sum(kind.size for kind in case.graph.types.values())
+
+
 def fewest_needs(case: Case) -> Cost:
     """Rids a case of all that the fault does not need, even where that takes more elements."""
     nodes, needs, details = _measures(case)

@@ -10,6 +10,7 @@ from ..running.verdict import Failure, Unsupported, Verdict
 
 ATTEMPTS = 3000
 SECONDS = 55.0  # only a backstop: attempts are what makes a shrink repeatable
+SHRINK_SHARE = 0.7  # of the budget; the rest is for the explanation
 
 
 class Failing(NamedTuple):
@@ -27,6 +28,7 @@ class Probe:
         self._verdicts: dict[int, Verdict] = {}
         self._stopped = False
         self.attempts = 0
+        self.cut_short = False  # whether the budget ended a step that had more to try
         self.tries = 1  # for each candidate; more for a failure that comes and goes
 
     @property
@@ -35,6 +37,11 @@ class Probe:
 
     def spent(self, share: float = 1) -> bool:
         return self._stopped or self.attempts >= share * ATTEMPTS or self.seconds > share * self._seconds
+
+    def ends(self, share: float) -> bool:
+        """Like `spent`, for a step whose result is the worse for stopping."""
+        self.cut_short |= (spent := self.spent(share))
+        return spent
 
     def __call__(self, trial: Trial) -> Verdict:
         key = hash((trial.request.line, self.tries))

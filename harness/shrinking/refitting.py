@@ -18,12 +18,15 @@ def resized(draft: Draft, leaf: str, axis: int, picks: Array) -> Draft:
     return refitted(draft.with_arrays({leaf: array.take(picks, axis)}), {array.shape[axis]: picks})
 
 
-def refitted(draft: Draft, picks: Mapping[int, Array] | None = None) -> Draft:
-    """`picks` says, for an old extent, which positions to keep."""
+def refitted(draft: Draft, picks: Mapping[int, Array] | None = None, padding: float | None = None) -> Draft:
+    """`picks` says, for an old extent, which positions to keep.
+
+    A window that no longer fits is cut down, or else padded: `padding` is the share that goes before.
+    """
     draft = draft.copy()
     for _ in range(3):  # a leaf that changes late may also feed an earlier node
         leaves = dict(draft.leaves)
-        fitter = _Fitter(draft, picks or {})
+        fitter = _Fitter(draft, picks or {}, padding)
         try:
             for node in list(draft.nodes.values()):
                 fitter.fit(node)
@@ -35,8 +38,8 @@ def refitted(draft: Draft, picks: Mapping[int, Array] | None = None) -> Draft:
 
 
 class _Fitter:
-    def __init__(self, draft: Draft, picks: Mapping[int, Array]) -> None:
-        self.draft, self.picks = draft, picks
+    def __init__(self, draft: Draft, picks: Mapping[int, Array], padding: float | None) -> None:
+        self.draft, self.picks, self.padding = draft, picks, padding
         self.results: dict[str, TensorType] = {}
 
     def type(self, name: str) -> TensorType:
@@ -61,7 +64,7 @@ class _Fitter:
             self.draft.set_array(name, array)
 
     def fit(self, node: ops.Node) -> None:
-        if any(map(self.changed, node.inputs)):
+        if self.padding is not None or any(map(self.changed, node.inputs)):
             node = self.draft.nodes[node.name] = self._fitted(node)
         self.results[node.name] = node.resolve(*map(self.type, node.inputs))[1]
 
@@ -76,7 +79,7 @@ class _Fitter:
                 for name in node.inputs:
                     self.conform(name, self._follow(node, self.type(name).shape, everywhere=False))
             case ops.Pooling() if x.rank == len(node.layout):
-                axes = [_within_input(axis) for axis in node.axes(x)]
+                axes = [self._fitted_window(axis) for axis in node.axes(x)]
                 padding = tuple((axis.before, axis.after) for axis in axes)
                 return node.replace(size=tuple(axis.size for axis in axes), padding=padding)
             case ops.Conv2d() if x.rank == 4 == self.type(node.inputs[1]).rank:
@@ -99,14 +102,24 @@ class _Fitter:
         x, weights = node.inputs[:2]
         batch, channels, spatial = split_shape(node.layout, self.type(x).shape)
         filters, depth, _ = split_shape(node.layout, self.type(weights).shape)
+        axes = [self._fitted_window(axis) for axis in node.axes(self.type(x), self.type(weights))]
+        if self.padding is not None:
+            node = node.replace(padding=tuple((axis.before, axis.after) for axis in axes))
         if self.changed(x):
-            sizes = [_within_input(axis).size for axis in node.axes(self.type(x), self.type(weights))]
+            sizes = [axis.size for axis in axes]
             groups = math.gcd(channels, node.groups)
             filters = max(1, filters // node.groups) * groups
             self.conform(weights, join_shape(node.layout, filters, channels // groups, sizes))
             return node.replace(groups=groups)
         self.conform(x, join_shape(node.layout, batch, depth * node.groups, spatial))
         return node
+
+    def _fitted_window(self, axis: ops.WindowAxis) -> ops.WindowAxis:
+        if self.padding is None:
+            return _within_input(axis)
+        lacking = max(0, axis.span - axis.padded)
+        before = round(lacking * self.padding)
+        return axis._replace(before=axis.before + before, after=axis.after + lacking - before)
 
 
 def _within_input(axis: ops.WindowAxis) -> ops.WindowAxis:

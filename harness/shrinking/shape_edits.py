@@ -31,21 +31,21 @@ def crops(extent: int) -> Iterator[Array]:
         yield np.array([0, extent - 1])
 
 
-def _long_axes(draft: Draft) -> list[tuple[str, int, int]]:
+def long_axes(draft: Draft) -> list[tuple[str, int, int]]:
     axes = [(name, *axis) for name, leaf in draft.leaves.items() for axis in enumerate(leaf.type.shape)]
     return sorted((axis for axis in axes if axis[2] > 1), key=lambda axis: -axis[2])
 
 
 def halved(draft: Draft) -> Edits:
     """The few crops that pay most, for use while attempts are still slow."""
-    for name, axis, extent in _long_axes(draft):
+    for name, axis, extent in long_axes(draft):
         half = (extent + 1) // 2
         for picks in (np.arange(1), np.arange(half), np.arange(extent - half, extent)):
             yield resized(draft, name, axis, picks)
 
 
 def cropped(draft: Draft) -> Edits:
-    for name, axis, extent in _long_axes(draft):
+    for name, axis, extent in long_axes(draft):
         for picks in crops(extent):
             yield resized(draft, name, axis, picks)
     for node in draft.nodes.values():
@@ -96,6 +96,6 @@ def less_broadcasting(draft: Draft) -> Edits:
 
 def more_broadcasting(draft: Draft) -> Edits:
     """The reverse, for the smallest case: one operand shrinks and the other does not."""
-    for name, axis, extent in _long_axes(draft):
+    for name, axis, extent in long_axes(draft):
         for position in (0, extent - 1):
             yield draft.with_arrays({name: draft.leaves[name].array.take([position], axis)})

@@ -47,34 +47,6 @@ def is_counted(draft: Draft) -> bool:
     return all(np.array_equal(offsets(leaf), counts[name]) for name, leaf in draft.leaves.items())
 
 
-def scrambled(draft: Draft, seed: int, least: int = 1, greatest: int = 9) -> Draft:
-    """Small whole numbers in no order, for a fault that the present values happen to mask."""
-    rng = np.random.default_rng(seed)
-    return draft.with_arrays(
-        {
-            name: from_offsets(x, rng.integers(least, greatest + 1, x.type.size))
-            for name, x in draft.leaves.items()
-        }
-    )
-
-
-def shuffled(draft: Draft, pool: Mapping[str, Tensor], seed: int) -> Draft:
-    """Values drawn at random from the same leaves of an earlier draft, for a fault that needs their kind."""
-    rng = np.random.default_rng(seed)
-    return draft.with_arrays(
-        {
-            name: from_offsets(x, rng.choice(offsets(pool.get(name, x)), x.type.size))
-            for name, x in draft.leaves.items()
-        }
-    )
-
-
-def saturated(draft: Draft, side: int) -> Draft:
-    """Every value at one end of its dtype, where the fewest terms overflow a sum."""
-    ends = {name: np.full(x.type.shape, FINITE_RANGE[x.type.dtype][side]) for name, x in draft.leaves.items()}
-    return draft.with_arrays({name: fitted(end, draft.leaves[name].type.dtype) for name, end in ends.items()})
-
-
 def value_cost(leaves: Mapping[str, Tensor]) -> float:
     total, counts = 0.0, counting(leaves)
     for name, leaf in leaves.items():

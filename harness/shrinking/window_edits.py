@@ -9,11 +9,13 @@ import numpy as np
 
 from ...graph import ops
 from ...graph.ops import LAYOUTS, Layout, WindowAxis
-from ...graph.ops.sliding import join_shape, split_shape
+from ...graph.ops.sliding import join_shape, layout_perm, split_shape
 from ...graph.tensor import Array
 from .draft import Draft, Edits
 from .refitting import refitted
 from .shape_edits import smaller
+
+ELEMENTWISE = (ops.Broadcasting, ops.Clamp, ops.Quantize, ops.Dequantize)
 
 
 class Slide(NamedTuple):
@@ -41,10 +43,19 @@ def with_slides(draft: Draft, node: ops.Sliding, new: Sequence[Slide], layout: L
     )
     other = draft.with_node(node_after)
     for slot, name in enumerate(node.inputs[:2]):
-        if name in draft.leaves:
-            wanted = [np.arange(s.window.size) if slot else np.arange(s.window.extent) + s.start for s in new]
-            other.set_array(name, _rearranged(draft.leaves[name].array, node.layout, layout, new, wanted))
+        wanted = [np.arange(s.window.size) if slot else np.arange(s.window.extent) + s.start for s in new]
+        for leaf in _sources(draft, name):
+            other.set_array(leaf, _rearranged(draft.leaves[leaf].array, node.layout, layout, new, wanted))
     return other if len(draft.nodes) == 1 else refitted(other)
+
+
+def _sources(draft: Draft, name: str) -> list[str]:
+    """The leaves that give a value its shape, through nodes that work element by element."""
+    pending = {name: None}
+    for node in reversed(draft.nodes.values()):
+        if node.name in pending and isinstance(node, ELEMENTWISE):
+            pending |= {x: None for x in node.inputs if draft.types[x].shape == draft.types[name].shape}
+    return [leaf for leaf in pending if leaf in draft.leaves]
 
 
 def _rearranged(array: Array, old: Layout, new: Layout, axes: Sequence[Slide], wanted: list[Array]) -> Array:
@@ -63,12 +74,28 @@ def _rearranged(array: Array, old: Layout, new: Layout, axes: Sequence[Slide], w
 
 def in_layout(draft: Draft, node: ops.Sliding, layout: Layout) -> Edits:
     """The same node in another layout. Spatial axes of extent 1 are added or removed to suit."""
+    if len(draft.nodes) > 1 and layout != node.layout and len(layout) == len(node.layout):
+        yield _all_permuted(draft, node.layout, layout)
     old = slides(draft, node)
     busy = [slide for slide in old if slide.window[:6] != WindowAxis(1)[:6]]
     rank = len(layout) - 2
     kept = old if rank >= len(old) else busy
     if len(kept) <= rank:
         yield with_slides(draft, node, [Slide(WindowAxis(1), None)] * (rank - len(kept)) + kept, layout)
+
+
+def _all_permuted(draft: Draft, old: Layout, new: Layout) -> Draft:
+    """The whole graph in the other layout of the same rank, so that a node's neighbours still suit it."""
+    perm, rank = layout_perm(old, new), len(new)
+    other = draft.map_leaves(lambda x: np.array(x, ndmin=rank).transpose(perm) if 1 < x.ndim <= rank else x)
+    for name, node in draft.nodes.items():
+        if isinstance(node, ops.Sliding) and node.layout == old:
+            other.nodes[name] = node.replace(layout=new)
+        elif isinstance(node, ops.Pad) and len(node.padding) == rank:
+            other.nodes[name] = node.replace(padding=tuple(node.padding[axis] for axis in perm))
+        elif isinstance(node, ops.Reshape | ops.BroadcastTo) and len(node.shape) == rank:
+            other.nodes[name] = node.replace(shape=tuple(node.shape[axis] for axis in perm))
+    return other
 
 
 def simpler_layouts(draft: Draft) -> Edits:
@@ -91,13 +118,13 @@ def simpler_windows(draft: Draft) -> Edits:
         old = slides(draft, node)
         for index, slide in enumerate(old):
             for window, start in _simpler(slide.window):
-                if _is_sane(window):
+                if is_sane(window):
                     yield with_slides(
                         draft, node, [*old[:index], Slide(window, index, start), *old[index + 1 :]]
                     )
         # All axes at once, for faults that need the window to stay square.
         for changed in zip(*(_steps(slide.window) for slide in old), strict=True):
-            if all(map(_is_sane, changed)):
+            if all(map(is_sane, changed)):
                 yield with_slides(draft, node, [Slide(window, index) for index, window in enumerate(changed)])
         yield from _on_one_axis(draft, node, old)
 
@@ -138,7 +165,7 @@ def _mostly_padding(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
             yield WindowAxis(1, size, stride, before, after, axis.dilation, axis.ceil), 0
 
 
-def _is_sane(axis: WindowAxis) -> bool:
+def is_sane(axis: WindowAxis) -> bool:
     return min(axis.extent, axis.size, axis.stride, axis.dilation) >= 1 and min(axis.before, axis.after) >= 0
 
 
@@ -148,7 +175,7 @@ def _simpler(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
         yield WindowAxis(1, ceil=axis.ceil), start
     for count in dict.fromkeys([1, (axis.windows + 1) // 2, 2, axis.windows - 1]):
         for first in (0, axis.windows - count) if 0 < count < axis.windows else ():
-            yield _only_windows(axis, first, count)
+            yield only_windows(axis, first, count)
     yield axis._replace(extent=axis.padded, before=0, after=0), -axis.before
     yield axis._replace(extent=axis.extent + axis.before, before=0), -axis.before
     yield axis._replace(extent=axis.extent + axis.after, after=0), 0
@@ -161,7 +188,9 @@ def _simpler(axis: WindowAxis) -> Iterator[tuple[WindowAxis, int]]:
         yield axis._replace(size=size, before=min(axis.before, size - 1), after=min(axis.after, size - 1)), 0
     yield axis._replace(before=axis.after, after=axis.before), 0
     yield from ((axis._replace(stride=stride), 0) for stride in smaller(axis.stride))
-    yield from ((axis._replace(dilation=dilation), 0) for dilation in smaller(axis.dilation))
+    for dilation in smaller(axis.dilation):
+        lost = (axis.dilation - dilation) * (axis.size - 1)
+        yield from ((axis._replace(dilation=dilation, extent=axis.extent - cut), 0) for cut in (lost, 0))
     yield from ((axis._replace(before=before), 0) for before in smaller(axis.before, 0))
     yield from ((axis._replace(after=after), 0) for after in smaller(axis.after, 0))
     for window in _SMALL_WINDOWS:
@@ -190,7 +219,7 @@ def _steps(axis: WindowAxis) -> list[WindowAxis]:
     ]
 
 
-def _only_windows(axis: WindowAxis, first: int, count: int) -> tuple[WindowAxis, int]:
+def only_windows(axis: WindowAxis, first: int, count: int) -> tuple[WindowAxis, int]:
     """The axis cut to a run of its windows, each of which still sees what it saw."""
     begin = first * axis.stride - axis.before
     end = min(begin + (count - 1) * axis.stride + axis.span, axis.extent + axis.after)

@@ -4,29 +4,45 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from ...graph.case import Case
 from ...graph.errors import InvalidCase
+from ...graph.ops import Sliding
 from ..running.trial import Trial
 from ..running.verdict import Unsupported, fails_with
 from ..runs.records import Condition, Symptom, Trigger
 from ..shrinking.draft import Draft
+from ..shrinking.fillings import refilled, scrambled
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import EDITORS, candidates
-from ..shrinking.value_edits import counted, is_counted, scrambled
+from ..shrinking.value_edits import counted, is_counted
 from .features import Features, features
-from .triggers import WIDESPREAD, essentials, generalized, name_of, unmet, with_exact_numbers
+from .triggers import (
+    INCIDENTAL,
+    WIDESPREAD,
+    essentials,
+    gains,
+    generalized,
+    name_of,
+    unmet,
+    with_exact_numbers,
+)
 from .variants import variants
 
 _SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
 _SHARE = 0.85  # of the budget; the rest is for the last shrink
+_REFILL_SHARE = 0.5
 _BY_ABSENCE = ("pointwise", "strided", "padded", "skips", "unit_extent", "single")
 _MOST_ESCAPES = 6
+_REFILLS = 16  # of a neighbour that passes, where the fault needs particular values
 _MOST_CANDIDATES = 24  # of each editor, in the search for escapes
 
 
 class Explanation(NamedTuple):
     trigger: Trigger
     indifferent: list[str]  # features whose value was changed to no effect
+    complete: bool = True  # if not, the trigger also holds all that was never put to the test
 
 
 def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = lambda _: True) -> Explanation:
@@ -36,9 +52,13 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
     needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
     ignored = ("values.",) * (not needs_values) + ("input.",) * bool(draft.nodes)
     own = {key: value for key, value in own.items() if not key.startswith(ignored)}
-    failing, passing = [own], []
+    if ranks := {len(node.layout) for node in draft.nodes.values() if isinstance(node, Sliding)}:
+        # The layout says this, and better.
+        own = {key: value for key, value in own.items() if name_of(key) != "rank" or value not in ranks}
+    failing, passing, complete = [own], [], not probe.cut_short
     for edited, other_kernel in _valid_variants(draft):
-        if probe.spent(_SHARE):
+        if probe.ends(_SHARE):
+            complete = False
             break
         case = edited.case()
         if case is None or case == minimal.trial.case:
@@ -49,6 +69,8 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
         shown = case if fails_with(verdict, symptom) else None
         if verdict is None and not needs_values:  # these very values may mask the fault in another op
             shown = _with_other_values(case, symptom, probe)
+        if verdict is None and not shown and not is_counted(draft) and case.graph != minimal.trial.case.graph:
+            shown = _with_like_values(case, minimal, probe)
         # Another kernel shares the fault only if it needs the same things.
         simpler = escapes(_common(own, found), shown, symptom, probe) if shown and other_kernel else ()
         if shown and not any(allowed(other.trial.case) for other in simpler):
@@ -61,13 +83,17 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
     # A larger neighbour may have passed for want of the right values, unless even its shape matters.
     if is_counted(draft) or any(name_of(key) == "square" for key in trigger):
         trigger = with_exact_numbers(trigger, failing, passing)
+    if not complete:
+        trigger = _untested(failing) | {
+            key: c for key, c in trigger.items() if name_of(key) not in INCIDENTAL
+        }
     _keep_ops_apart(trigger, own)
     varied = [
         key
         for key, value in own.items()
         if isinstance(value, set) and any(f.get(key, value) != value for f in failing)
     ]
-    return Explanation(trigger, [key for key in varied if key not in trigger])
+    return Explanation(trigger, [key for key in varied if key not in trigger], complete)
 
 
 def _valid_variants(draft: Draft) -> Iterator[tuple[Draft, bool]]:
@@ -78,13 +104,39 @@ def _valid_variants(draft: Draft) -> Iterator[tuple[Draft, bool]]:
 
 
 def _with_other_values(case: Case, symptom: Symptom, probe: Probe) -> Case | None:
-    draft = Draft(case)
-    for filled in (counted(draft), scrambled(draft, 0, 1, 3), scrambled(draft, 1, -4, 4)):
+    draft, rng = Draft(case), np.random.default_rng(0)
+    for filled in (counted(draft), *(scrambled(draft, rng, *ends) for ends in ((1, 3), (-4, 4), (16, 63)))):
         if other := filled.case():
             verdict = probe(Trial(other))
             if fails_with(verdict, symptom):
                 return other
     return None
+
+
+def _with_like_values(case: Case, minimal: Failing, probe: Probe) -> Case | None:
+    """A neighbour that differs in shape or layout alone, with other values of the kinds that failed."""
+    own, draft, rng = features(minimal.trial.case), Draft(case), np.random.default_rng(0)
+    if any(name_of(key) != "layout" for key in gains(own, features(case))):
+        return None
+    for _ in range(_REFILLS):
+        other = refilled(draft, rng, Draft(minimal.trial.case)).case()
+        if other and not any(key.startswith("values.") for key in gains(own, features(other))):
+            if probe.spent(_REFILL_SHARE):
+                break
+            if fails_with(probe(Trial(other)), minimal.failure.symptom):
+                return other
+    return None
+
+
+def _untested(failing: list[Features]) -> Trigger:
+    """The words that no failing case did without. For all that is known, each of them is needed."""
+    return {
+        key: Condition(among=tuple(sorted(words)))
+        for key, words in failing[0].items()
+        if isinstance(words, set)
+        and name_of(key) not in INCIDENTAL
+        and all(found.get(key) == words for found in failing)
+    }
 
 
 def _common(first: Features, second: Features) -> Trigger:
@@ -114,11 +166,11 @@ def needs_no_more(trigger: Trigger, minimal: Case, probe: Probe) -> bool:
         return False
     own = {key: Condition(least=value) for key, value in observed.items() if isinstance(value, int)}
     for editor in EDITORS:
-        for _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
+        for _, _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
             found = features(candidate)
             if unmet(own, found) and not unmet(needs, found) and probe(Trial(candidate)) is None:
                 return False
-    return True
+    return not probe.spent()  # what was not run shows nothing
 
 
 def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Iterator[Failing]:
@@ -131,7 +183,7 @@ def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Ite
     tried = {frozenset[str]()}
     draft = Draft(case)
     for editor in EDITORS if needs else ():
-        for _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
+        for _, _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
             found = features(candidate)
             missing = unmet(needs, found)
             if missing in tried or any(key not in found for key in trigger if name_of(key) == "op"):

@@ -12,19 +12,22 @@ from ..running.trial import Trial
 from ..running.verdict import Failure, fails_with
 from ..runs.records import Signature, Stability, Trigger
 from ..shrinking.cutting import cut_to, operations
+from ..shrinking.localizing import localize
 from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import Reducer, localize
+from ..shrinking.reducer import Reducer
 from .explaining import Explanation, escapes, explain, needs_no_more
 from .features import Features, family, features
 from .known import KnownCase
-from .ledger import Backoff, Ledger, Sighting, best_match
+from .ledger import Backoff, Ledger, Provisional, Sighting, best_match
+from .minimizing import with_fewest_elements, with_fewest_needs
 from .recognizing import Recognizer
 from .subject import HANG_PATIENCE, Subject
-from .triggers import finding_id, looks_alike, lowered, rules_out, same_cause, unmet
+from .triggers import comes_near, finding_id, looks_alike, rules_out, same_cause, unmet, widened
 from .writeup import Writer
 
 _MOST_CAUSES = 16  # in one case
 _INTERMITTENT_TRIES = 10
+_REPEATS_SHARE = 0.1  # of the budget, to see whether a failure comes every time
 _FATAL = {"crash", "hang"}  # these cost a new process, or a long wait, each time
 FROM_OUTSIDE = {f"was killed by SIG{name}" for name in ("KILL", "TERM", "INT", "HUP")}
 
@@ -40,6 +43,7 @@ class Investigator:
         self._shrinks = Backoff(factor=2, longest=16)
         self._shrunk_to: dict[object, str] = {}
         self._quarantine = Backoff(factor=4, longest=4096)
+        self._provisional = Provisional(subject.name)
 
     def avoids(self, trial: Trial) -> bool:
         """Whether to withhold a case that would only repeat a crash or a hang."""
@@ -164,39 +168,60 @@ class Investigator:
 
         # A new fault must not slide into an earlier one, which is simpler and would win.
         found, earlier = features(culprit.trial.case), self._recognizer.signatures(culprit.failure)
-        foreign = [entry for entry in earlier if rules_out(entry.trigger, found)]
+        foreign = [e for e in earlier if rules_out(e.trigger, found) and not self._provisional.holds(e.id)]
 
         def allowed(case: Case) -> bool:
-            return not (foreign and best_match(foreign, features(case)))
+            own = features(case) if foreign else {}
+            return not any(comes_near(entry.trigger, own) for entry in foreign)
 
-        minimal = Reducer(culprit, probe, allowed).to_fewest_needs()
+        minimal, shown = with_fewest_needs(culprit, probe, allowed)
         match = self._recognizer.match(minimal.failure, features(minimal.trial.case))
         if match and match in earlier:  # not one that fits only now that the error has shrunk too
             return self._repeat(match, start, minimal, probe)
         explanation = explain(minimal, probe, allowed)
-        symptom, trigger = minimal.failure.symptom, explanation.trigger
-        signature = Signature(
-            finding_id(self._subject.name, symptom, trigger), self._subject.name, symptom, trigger
-        )
+        signature = self._identified(minimal, explanation, shown, earlier, probe)
+        if not self._is_met(signature):
+            smallest = with_fewest_elements(minimal, probe, explanation.trigger, allowed)
+            trigger = widened(explanation.trigger, features(smallest.trial.case))
+            if trigger != explanation.trigger:
+                explanation = explanation._replace(trigger=trigger)
+                signature = self._identified(minimal, explanation, shown, earlier, probe)
+            if not self._is_met(signature):
+                return self._new(signature, start, smallest, explanation, probe)
+        return self._repeat(signature, start, minimal, probe)
+
+    def _is_met(self, signature: Signature) -> bool:
+        return signature.id in self._ledger.counts or signature.id in self._recognizer.known
+
+    def _identified(
+        self,
+        minimal: Failing,
+        explanation: Explanation,
+        shown: Trigger,
+        earlier: Sequence[Signature],
+        probe: Probe,
+    ) -> Signature:
+        """Under an earlier finding's id if it has the same cause, and else under a new one."""
+        name, symptom, trigger = self._subject.name, minimal.failure.symptom, explanation.trigger
+        case, known = minimal.trial.case, self._recognizer.known
         for twin in earlier:
             # A likeness is a guess, which must not excuse a new bug: only an experiment can.
-            alike = twin.id not in self._recognizer.known and looks_alike(
-                twin, trigger, features(minimal.trial.case)
-            )
-            if (
-                alike or needs_no_more(twin.trigger, minimal.trial.case, probe)
-            ) and self._recognizer.confirms(twin.id):
-                return self._repeat(replace(signature, id=twin.id), start, minimal, probe)
-        if signature.id in self._ledger.counts or signature.id in self._recognizer.known:
-            same_id = [entry for entry in self._ledger.signatures if entry.id == signature.id]
-            if signature.id not in self._recognizer.known and any(
-                same_cause(s.trigger, trigger) for s in same_id
-            ):
-                return Sighting(signature.id, signature=signature)
-            signature = replace(signature, id=finding_id(self._subject.name, symptom, trigger, exact=True))
-            if signature.id in self._ledger.counts:
-                return Sighting(signature.id, signature=signature)
-        return self._new(signature, start, _smallest(minimal, probe, trigger, foreign), explanation, probe)
+            alike = twin.id not in known and looks_alike(twin, trigger, features(case))
+            if (alike or needs_no_more(twin.trigger, case, probe)) and self._recognizer.confirms(twin.id):
+                return Signature(twin.id, name, symptom, trigger)
+        identity = (
+            finding_id(name, symptom, trigger)
+            if explanation.complete
+            else self._provisional.id_for(symptom, features(case), shown)
+        )
+        signature = Signature(identity, name, symptom, trigger)
+        same_id = [entry for entry in self._ledger.signatures if entry.id == signature.id]
+        clashes = same_id and not any(same_cause(entry.trigger, trigger) for entry in same_id)
+        if clashes and explanation.complete:
+            signature = replace(signature, id=finding_id(name, symptom, trigger, exact=True))
+        if signature.id in known:  # by a clash alone, since no experiment tied it to that one
+            return replace(signature, id=finding_id(f"{name} {signature.id}", symptom, trigger, exact=True))
+        return signature
 
     def _new(
         self, signature: Signature, start: Failing, smallest: Failing, explanation: Explanation, probe: Probe
@@ -210,17 +235,16 @@ class Investigator:
             smallest = start
         elif not alone.spent():
             return self._unsteady(start)
-        trigger = lowered(signature.trigger, features(smallest.trial.case))
-        explanation = explanation._replace(trigger=trigger)
         finding = self._writer.shrunk(signature.id, self._subject, start, smallest, explanation, probe)
         finding.stability = "repeats" if probe.tries == 1 else "intermittent"
-        return Sighting(signature.id, finding, replace(signature, trigger=trigger))
+        return Sighting(signature.id, finding, signature)
 
     def _repeats(self, failing: Failing, probe: Probe) -> list[bool]:
         symptom, results = failing.failure.symptom, list[bool]()
         for _ in range(_INTERMITTENT_TRIES):
             results.append(fails_with(probe.afresh(failing.trial), symptom))
-            if results[-1] and (symptom.kind in _FATAL or not all(results) or len(results) == 6):
+            enough = symptom.kind in _FATAL or len(results) == 6 or probe.spent(_REPEATS_SHARE)
+            if results[-1] and (enough or not all(results)):
                 break
         return results
 
@@ -244,11 +268,3 @@ class Investigator:
         finding = self._writer.unshrunk(finding_id(name, symptom, {}), self._subject, start)
         finding.stability, finding.earlier = stability, tuple(earlier)
         return Sighting(finding.id, finding, Signature(finding.id, name, symptom, {}))
-
-
-def _smallest(minimal: Failing, probe: Probe, trigger: Trigger, foreign: Sequence[Signature]) -> Failing:
-    def keeps_needs(case: Case) -> bool:
-        found = features(case)
-        return not unmet(lowered(trigger, found), found) and not best_match(foreign, found)
-
-    return Reducer(minimal, probe, keeps_needs).to_fewest_elements()

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..runs.records import Finding, Signature, Symptom
+from ..runs.records import Condition, Finding, Signature, Symptom, Trigger
 from .features import Features
-from .triggers import unmet
+from .triggers import finding_id, name_of, unmet
 
 
 class Sighting(NamedTuple):
@@ -35,6 +35,39 @@ def best_match(signatures: Iterable[Signature], found: Features) -> Signature | 
     """The most specific signature whose trigger holds. One with no trigger holds of no case in particular."""
     matches = [entry for entry in signatures if entry.trigger and not unmet(entry.trigger, found)]
     return max(matches, key=lambda entry: len(entry.trigger), default=None)
+
+
+class Provisional:
+    """The ids of one backend's findings whose shrinks were cut short.
+
+    Their triggers are full of chance, so they are told apart only by what they were shown to need.
+    """
+
+    def __init__(self, backend: str) -> None:
+        self._backend = backend
+        self._earlier: list[tuple[Signature, Features]] = []
+
+    def holds(self, identity: str) -> bool:
+        return any(signature.id == identity for signature, _ in self._earlier)
+
+    def id_for(self, symptom: Symptom, found: Features, shown: Trigger) -> str:
+        """That of an earlier one, if each case has all that the other was shown to need."""
+        ops = _ops(found)
+        for signature, other in self._earlier:
+            alike = signature.symptom == symptom and ops.keys() == _ops(other).keys()
+            if alike and not unmet(signature.trigger, found) and not unmet(shown, other):
+                return signature.id
+        identity = finding_id(self._backend, symptom, ops | shown, exact=True)
+        self._earlier.append((Signature(identity, self._backend, symptom, shown), found))
+        return identity
+
+
+def _ops(found: Features) -> Trigger:
+    return {
+        key: Condition(among=tuple(sorted(words)))
+        for key, words in found.items()
+        if name_of(key) == "op" and isinstance(words, set)
+    }
 
 
 class Backoff:

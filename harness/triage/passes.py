@@ -7,12 +7,14 @@ from ...graph.passes.pipeline import pass_name
 from ..running.trial import Optimizer, Trial, WrongPass
 from ..running.verdict import Failure, Verdict
 from ..runs.records import OPTIMIZER, Finding, Signature, Symptom
+from ..shrinking.localizing import localize
 from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import Reducer, localize
+from ..shrinking.reducer import Reducer
 from . import wording
 from .explaining import explain
 from .known import KnownCase
 from .ledger import Ledger, Sighting
+from .minimizing import with_fewest_needs
 from .triggers import finding_id
 from .writeup import renamed, shrinkage
 
@@ -47,7 +49,7 @@ class PassInvestigator:
 
         probe = Probe(check)
         given = Failing(Trial(case.with_graph(wrong.before)), Failure(symptom, wrong.message))
-        minimal = Reducer(localize(given, probe, lambda _: True), probe).to_fewest_needs()
+        minimal, _ = with_fewest_needs(localize(given, probe, lambda _: True), probe, lambda _: True)
         explanation = explain(minimal, probe)
         smallest = Reducer(minimal, probe).to_fewest_elements().trial.case
         sent = smallest if self._keeps_names else renamed(smallest)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...graph.ops import OPS
 from ...graph.tensor import DTYPES
 from ..runs.records import MALFORMED, Condition, Signature, Symptom, Trigger
+from ..shrinking.suspicion import Facts
 from .features import Features
 
 # A fault found in this many ops, dtypes or layouts lies in what they share, and not in any one of them.
@@ -19,6 +20,8 @@ INCIDENTAL = (
     *("square", "global", "symmetric", "pointwise", "strided", "padded", "skips", "unit_extent"),
     *("scalar", "single", "smaller_operand", "stretched_axis"),
 )
+# How large a value must be, or how fine, turns on the other values and on the shape.
+_MAGNITUDES = ("large", "tiny", "fraction", "zero")
 
 
 def name_of(key: str) -> str:
@@ -58,6 +61,12 @@ def rules_out(trigger: Trigger, found: Features) -> bool:
     return False
 
 
+def comes_near(trigger: Trigger, found: Features) -> bool:
+    """Whether a case lacks at most some extents. The same fault may well take them on another axis."""
+    shapes = (*_THRESHOLDS, "size")
+    return all(name_of(key) in shapes for key in unmet(trigger, found)) and not rules_out(trigger, found)
+
+
 def generalized(failing: Sequence[Features], passing: Sequence[Features]) -> Trigger:
     """What the failing cases have in common, kept only where the passing ones show that it matters."""
     trigger: Trigger = {}
@@ -94,7 +103,10 @@ def _unlikeliness(key: str) -> tuple[int, str]:
 
 
 def essentials(trigger: Trigger) -> Trigger:
-    return {key: condition for key, condition in trigger.items() if name_of(key) not in INCIDENTAL}
+    """Without the facts of geometry, but for a window of one element, which often has a kernel of its own."""
+    return {
+        key: c for key, c in trigger.items() if name_of(key) not in INCIDENTAL or name_of(key) == "pointwise"
+    }
 
 
 def with_exact_numbers(trigger: Trigger, failing: Sequence[Features], passing: Sequence[Features]) -> Trigger:
@@ -114,13 +126,56 @@ def with_exact_numbers(trigger: Trigger, failing: Sequence[Features], passing: S
     return trigger | exact
 
 
-def lowered(trigger: Trigger, found: Features) -> Trigger:
-    """The trigger with its thresholds lowered to those of a smaller case that fails too."""
-    return trigger | {
-        key: Condition(least=value)
-        for key, condition in trigger.items()
-        if isinstance(value := found.get(key), int) and value < condition.least and not condition.exactly
+def facts(found: Features) -> Facts:
+    """What a fault could need of a case: its words, and the round numbers that it reaches."""
+    listed: list[tuple[str, int | str]] = []
+    for key, value in found.items():
+        if name_of(key) in INCIDENTAL or key.startswith("input."):
+            continue
+        if isinstance(value, set):
+            listed += [(key, word) for word in value]
+        else:
+            steps = () if key.startswith("values.") else (3, *(4**n for n in range(1, 13)))
+            listed += [(key, least) for least in (1, *steps) if least <= value]
+    return frozenset(listed)
+
+
+def of_facts(needed: Facts) -> Trigger:
+    """The trigger that asks for these facts, and for the greatest of each number."""
+    words = {key: tuple(sorted(w for k, w in needed if k == key and isinstance(w, str))) for key, _ in needed}
+    numbers = sorted((key, least) for key, least in needed if isinstance(least, int))
+    return {key: Condition(among=among) for key, among in sorted(words.items())} | {
+        key: Condition(least=least) for key, least in numbers
     }
+
+
+def is_pliable(key: str) -> bool:
+    """Whether it is a matter of shape or magnitude, which one fault can trade for another of them."""
+    return name_of(key) in (*INCIDENTAL, *_THRESHOLDS, *_MAGNITUDES, "size")
+
+
+def gains(before: Features, after: Features) -> set[str]:
+    """What a case has newly that could bring another fault into play."""
+    return {
+        key
+        for key, value in after.items()
+        if not is_pliable(key)
+        and not key.startswith("input.")
+        and name_of(key) != "special"
+        and (key not in before or (isinstance(value, set) and value != before[key]))
+    }
+
+
+def widened(trigger: Trigger, found: Features) -> Trigger:
+    """The trigger with its thresholds, shapes and magnitudes eased to admit another case that fails too."""
+    wider = dict(trigger)
+    for key in unmet(trigger, found):
+        condition, value = trigger[key], found.get(key)
+        if isinstance(value, int) and not condition.exactly:
+            wider[key] = Condition(least=value)
+        elif is_pliable(key) and not condition.exactly and (condition.least < 8 or key.startswith("values.")):
+            del wider[key]
+    return wider
 
 
 def _outline(trigger: Trigger) -> set[str]:
@@ -138,6 +193,7 @@ def looks_alike(earlier: Signature, trigger: Trigger, found: Features) -> bool:
     return (
         _same_error(earlier.symptom, earlier.trigger, trigger)
         or same_cause(earlier.trigger, trigger)
+        or _same_fusion(earlier.trigger, trigger)
         or _differs_only_in_shape(earlier.trigger, trigger, found)
     )
 
@@ -156,6 +212,23 @@ def same_cause(earlier: Trigger, later: Trigger) -> bool:
         numbers, {key: condition.least for key, condition in earlier.items() if not condition.among}
     )
     return _outline(earlier) == _outline(later) or (implied and later.keys() <= earlier.keys())
+
+
+def _same_fusion(earlier: Trigger, later: Trigger) -> bool:
+    """Ops that fail only together, and only on some values, are one fused kernel that rounds or overflows."""
+
+    def of_values(key: str) -> bool:
+        return key.startswith("values.") or name_of(key) in ("scale", "zero_point", "requantizes")
+
+    def chain(trigger: Trigger) -> Trigger:
+        return {
+            key: condition
+            for key, condition in trigger.items()
+            if not (of_values(key) or is_pliable(key) or name_of(key) in ("dtype", "layout", "bias"))
+        }
+
+    by_value = any(map(of_values, earlier)) and any(map(of_values, later))
+    return by_value and "graph.nodes" in earlier and chain(earlier) == chain(later)
 
 
 def _same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:
@@ -181,14 +254,25 @@ def _differs_only_in_shape(earlier: Trigger, later: Trigger, found: Features) ->
     )
 
 
+def _is_lasting(key: str, condition: Condition) -> bool:
+    name = name_of(key)
+    if name == "dtype":  # the others may have passed for want of the right values
+        return len(condition.among) < WIDESPREAD or "float32" not in condition.among
+    if name in ("extent", "rank"):
+        return condition.least >= (8 if name == "extent" else 5)
+    return name not in (*INCIDENTAL, *_MAGNITUDES)
+
+
 def finding_id(backend: str, symptom: Symptom, trigger: Trigger, exact: bool = False) -> str:
     """The same from run to run, since it holds nothing of the case that first showed the fault.
 
-    It leaves out what another start could change: thresholds, and all but the plainest of many ops or
-    dtypes. Two causes can therefore clash, and then the second gets an `exact` id.
+    It leaves out what another start could change: thresholds, magnitudes, the facts of a small shape, and
+    all but the plainest of many ops or dtypes. Two causes can therefore clash, and then the second gets
+    an `exact` id.
     """
-    words = _outline(trigger)
-    for key, condition in trigger.items():
+    lasting = {key: condition for key, condition in trigger.items() if exact or _is_lasting(key, condition)}
+    words = _outline(lasting)
+    for key, condition in lasting.items():
         if exact:
             words.add(f"{key}={condition}")
         elif 0 < len(condition.among) < WIDESPREAD:

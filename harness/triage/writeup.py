@@ -12,7 +12,6 @@ from ..runs.records import Finding, Shrinkage, Trigger
 from ..shrinking.cost import input_elements
 from ..shrinking.draft import Draft
 from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import SHRINK_SHARE
 from ..shrinking.window_edits import in_layout
 from . import wording
 from .explaining import Explanation
@@ -132,7 +131,7 @@ def shrinkage(start: Case, probe: Probe) -> Shrinkage:
         input_elements(start),
         probe.attempts,
         round(probe.seconds, 3),
-        not probe.spent(SHRINK_SHARE),
+        not probe.cut_short,
     )
 
 

@@ -1,0 +1,65 @@
+"""Finds the fewest nodes of a graph that still fail."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+
+import numpy as np
+
+from ...graph.errors import InvalidCase
+from ..running.trial import Trial
+from ..running.verdict import Failure
+from .cost import all_elements
+from .cutting import ancestors, cut_to, operations, subsets
+from .draft import Draft
+from .probe import SHRINK_SHARE, Failing, Probe
+from .refitting import resized
+from .shape_edits import long_axes
+
+_FEW_NODES = 12
+_VAST_ELEMENTS = 2_000_000
+_MINIATURE_EXTENT = 5
+
+
+def localize(
+    start: Failing, probe: Probe, fits: Callable[[Failure], bool], suspects: Sequence[str] = ()
+) -> Failing:
+    """The fewest nodes that still fail, with `suspects` tried first."""
+    best = start
+    while True:
+        case, wrong = best.trial.case, best.failure.wrong
+        names = operations(case)
+        upstream = ancestors(case, wrong.name) if wrong else names
+        first = (
+            sorted(upstream, key=lambda name: name not in suspects) if len(names) <= _FEW_NODES else upstream
+        )
+        for kept in chain(_guess_in_miniature(best, probe, fits), subsets(names, first)):
+            if probe.ends(SHRINK_SHARE):
+                return best
+            if part := cut_to(best.trial, set(kept)):
+                verdict = probe(trial := Trial(part))
+                if isinstance(verdict, Failure) and fits(verdict):
+                    best = Failing(trial, verdict)
+                    break
+        else:
+            return best
+
+
+def _guess_in_miniature(
+    start: Failing, probe: Probe, fits: Callable[[Failure], bool]
+) -> Iterator[Sequence[str]]:
+    """Halving a long graph of large tensors is slow, and a small copy often shows the same nodes."""
+    case = start.trial.case
+    if len(operations(case)) <= _FEW_NODES or all_elements(case) < _VAST_ELEMENTS:
+        return
+    small = case
+    for name, axis, _ in long_axes(Draft(case)):
+        if name in small.graph.types and small.graph.types[name].shape[axis] > _MINIATURE_EXTENT:
+            with suppress(InvalidCase):
+                small = resized(Draft(small), name, axis, np.arange(_MINIATURE_EXTENT)).case() or small
+    if all_elements(small) < _VAST_ELEMENTS:
+        verdict = probe(trial := Trial(small))
+        if isinstance(verdict, Failure) and fits(verdict):
+            guess = operations(localize(Failing(trial, verdict), probe, fits).trial.case)
+            if len(guess) < len(operations(case)):
+                yield guess
