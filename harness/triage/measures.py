@@ -26,7 +26,7 @@ MEASURES = frozenset(
         *("steps", "small_steps"),  # a real result of ≥ 2^n, or of ≤ 2^-n, output steps
         *("multiplier", "small_multiplier"),  # the ratio of scales that a kernel applies, likewise
         *("operand_scale", "second_holds_one"),
-        *("folded", "folded_operand", "depthwise", "lenient_result", "small_gap", "idle"),
+        *("folded", "folded_operand", "depthwise", "lenient_result", "small_gap", "idle", "lone"),
     }
 )
 _CODES = 256
@@ -73,6 +73,7 @@ def _of_node(
                 yield "first_padded", {"N": "batch", "C": "channels"}.get(letter, "space")
     yield from (("lenient_result", word) for word in value_words(lenient[node.name], result))
     yield "folded", node.name in foldable
+    yield "lone", result.size == 1
     yield "idle", _limits_nothing(node, ranges)
     if isinstance(node, ops.Conv2d):
         filters, *window = operands[1].shape
