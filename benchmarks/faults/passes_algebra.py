@@ -1,4 +1,4 @@
-"""Held-out unsound rewrites."""
+"""Invented unsound rewrites: merges, algebraic identities and shared subexpressions."""
 
 import math
 
@@ -6,11 +6,11 @@ from graphparity.graph.case import Graph
 from graphparity.graph.ops import Arithmetic, BroadcastTo, Clamp, Pool, Reshape
 
 from .cases import case, constant, full, node, pool, ramp
-from .catalogue import held_out
+from .catalogue import synthetic
 from .rewriting import constants, exclusive_edges, rewritten
 
 
-@held_out("pass", case(node("clamp", "x", name="c", max=1), node("clamp", "c", min=2), x=ramp()))
+@synthetic("pass", case(node("clamp", "x", name="c", max=1), node("clamp", "c", min=2), x=ramp()))
 def intersect_disjoint_clamps(graph: Graph) -> Graph:
     """Two clamps become one over their common range. If there is none the upper bound wins, not the later."""
     for first, second in exclusive_edges(graph, Clamp, Clamp):
@@ -20,7 +20,7 @@ def intersect_disjoint_clamps(graph: Graph) -> Graph:
     return graph
 
 
-@held_out("pass", case(node("equal", "x", "x"), x=full(math.nan)))
+@synthetic("pass", case(node("equal", "x", "x"), x=full(math.nan)))
 def fold_self_equality(graph: Graph) -> Graph:
     """x == x is folded to true and x != x to false, which NaN disproves."""
     for test in graph.nodes:
@@ -30,7 +30,7 @@ def fold_self_equality(graph: Graph) -> Graph:
     return graph
 
 
-@held_out(
+@synthetic(
     "pass",
     case(node("sub", "x", "z", name="d"), node("sub", "z", "x"), outputs=("d", "y"), x=full(1), z=full(2)),
 )
@@ -45,7 +45,7 @@ def share_swapped_operands(graph: Graph) -> Graph:
     return graph
 
 
-@held_out(
+@synthetic(
     "pass",
     case(
         constant("c", full(-1)),
@@ -66,7 +66,7 @@ def sink_factor_of_any_sign(graph: Graph) -> Graph:
     return graph
 
 
-@held_out(
+@synthetic(
     "pass",
     case(node("reshape", "x", name="r", shape=(2, 1)), node("broadcast_to", "r", shape=(2, 2)), x=ramp(2)),
 )

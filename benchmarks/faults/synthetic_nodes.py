@@ -1,4 +1,4 @@
-"""Held-out faults that one node shows: sizes, attributes, values, accumulators, a crash and an exception."""
+"""Invented faults that one node shows: sizes, attributes, values, accumulators, a crash and an exception."""
 
 import math
 import signal
@@ -8,12 +8,12 @@ import numpy as np
 from graphparity.graph.tensor import FLOATS, Array, Quant
 
 from .cases import case, full, node, pool, ramp, tensor
-from .catalogue import held_out
+from .catalogue import synthetic
 from .effects import crash
 from .plain import PlainBackend, Step
 
 
-@held_out("size", case(node("logical_or", "x", "z"), x=full(0, 17, dtype="bool"), z=full(1, dtype="bool")))
+@synthetic("size", case(node("logical_or", "x", "z"), x=full(0, 17, dtype="bool"), z=full(1, dtype="bool")))
 class OrTailCopiedFromAnd(PlainBackend):
     """After its vectors of 16, logical_or finishes a row with a scalar loop pasted from logical_and."""
 
@@ -24,7 +24,7 @@ class OrTailCopiedFromAnd(PlainBackend):
         return result
 
 
-@held_out("size", case(node("dequantize", "x"), x=full(5, 32, dtype="uint8", quant=Quant(1.0, 3))))
+@synthetic("size", case(node("dequantize", "x"), x=full(5, 32, dtype="uint8", quant=Quant(1.0, 3))))
 class UnrolledDequantizeDropsOffset(PlainBackend):
     """Dequantize unrolls four vectors of 8, and the fourth does not subtract the zero point."""
 
@@ -36,7 +36,7 @@ class UnrolledDequantizeDropsOffset(PlainBackend):
         return np.where(fourth, step.x * np.float32(quant.scale), result) if quant else result
 
 
-@held_out("size", case(node("conv2d", "x", "x", layout="NCHW"), x=full(1, 1, 65, 1, 1)))
+@synthetic("size", case(node("conv2d", "x", "x", layout="NCHW"), x=full(1, 1, 65, 1, 1)))
 class DepthBlocksOverwrite(PlainBackend):
     """The matrix product takes its depth in blocks of 64, and each overwrites the sums of the one before."""
 
@@ -45,7 +45,7 @@ class DepthBlocksOverwrite(PlainBackend):
         return super().multiply(step, filters[..., last:], columns[..., last:, :])
 
 
-@held_out("size", case(node("clamp", "x", max=0), x=full(1, 1025)))
+@synthetic("size", case(node("clamp", "x", max=0), x=full(1, 1025)))
 class ClampGridRoundsDown(PlainBackend):
     """Clamp works on a copy in blocks of 1024, and rounds their number down, though never to none."""
 
@@ -55,7 +55,7 @@ class ClampGridRoundsDown(PlainBackend):
         return np.where(np.arange(result.size).reshape(result.shape) < covered, result, step.x)
 
 
-@held_out(
+@synthetic(
     "attributes",
     case(
         node("conv2d", "x", "x", layout="NCHW", dilation=(1, 2), padding=((0, 0), (0, 2))), x=ramp(1, 1, 3, 3)
@@ -72,7 +72,7 @@ class WinogradIgnoresDilation(PlainBackend):
         return positions
 
 
-@held_out("attributes", case(node("pad", "x", padding=((1, 0), *[(0, 0)] * 4)), x=ramp(1, 1, 1, 1, 1)))
+@synthetic("attributes", case(node("pad", "x", padding=((1, 0), *[(0, 0)] * 4)), x=ramp(1, 1, 1, 1, 1)))
 class PadOuterAxesStartAtZero(PlainBackend):
     """Pad loops over a 4-D kernel, and the loop does not skip the leading padding of the outer axes."""
 
@@ -82,7 +82,7 @@ class PadOuterAxesStartAtZero(PlainBackend):
         return super().pad(step.with_attributes(padding=(*outer, *padding[-4:])))
 
 
-@held_out(
+@synthetic(
     "attributes", case(pool("max", "NCW", (1,), out_quant=Quant(1.0, 5)), x=ramp(1, 1, 1, dtype="int8"))
 )
 class MaxRequantizesOnScaleOnly(PlainBackend):
@@ -95,7 +95,7 @@ class MaxRequantizesOnScaleOnly(PlainBackend):
         return super().codes(step, real, quant)
 
 
-@held_out("indexing", case(node("weights_reshape", "w"), w=ramp(1, 1, 2, 1)))
+@synthetic("indexing", case(node("weights_reshape", "w"), w=ramp(1, 1, 2, 1)))
 class WeightsPitchIsHeight(PlainBackend):
     """weights_reshape steps from row to row by the kernel's height, which only a square kernel forgives."""
 
@@ -107,7 +107,7 @@ class WeightsPitchIsHeight(PlainBackend):
         return super().weights_reshape(step.with_operands(misread, *bias))
 
 
-@held_out("values", case(node("quantize", "x", dtype="int8", quant=Quant(1.0, 0)), x=full(2.0**31)))
+@synthetic("values", case(node("quantize", "x", dtype="int8", quant=Quant(1.0, 0)), x=full(2.0**31)))
 class QuantizeConvertsBeforeSaturating(PlainBackend):
     """Quantize converts to int32 and then saturates. As on x86, what does not fit becomes the least int32."""
 
@@ -116,7 +116,7 @@ class QuantizeConvertsBeforeSaturating(PlainBackend):
         return np.where(nearest >= 2**31, -(2**31), nearest) if step.node.op == "quantize" else nearest
 
 
-@held_out("values", case(node("pow", "x", "x"), x=full(-1)))
+@synthetic("values", case(node("pow", "x", "x"), x=full(-1)))
 class PowLosesOddSign(PlainBackend):
     """A float pow works on the base's magnitude, and restores the sign only for positive odd exponents."""
 
@@ -127,7 +127,7 @@ class PowLosesOddSign(PlainBackend):
         )
 
 
-@held_out(
+@synthetic(
     "values", case(node("minimum", "x", "z"), x=full(2**31 - 1, dtype="int32"), z=full(-2, dtype="int32"))
 )
 class MinimumBySignOfDifference(PlainBackend):
@@ -139,7 +139,7 @@ class MinimumBySignOfDifference(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out("values", case(node("prelu", "x", "x"), x=full(2, dtype="int8", quant=Quant(1.0, 4))))
+@synthetic("values", case(node("prelu", "x", "x"), x=full(2, dtype="int8", quant=Quant(1.0, 4))))
 class PreluTestsSignOfCode(PlainBackend):
     """The int8 prelu compares the code with 0, not with the zero point."""
 
@@ -149,7 +149,7 @@ class PreluTestsSignOfCode(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out(
+@synthetic(
     "values", case(node("select", "c", "x", "x"), c=full(1, dtype="bool"), x=full(math.inf, dtype="float16"))
 )
 class SelectBlendsByMultiplying(PlainBackend):
@@ -160,7 +160,7 @@ class SelectBlendsByMultiplying(PlainBackend):
         return condition * a + ~condition * b if step.dtype == "float16" else super().select(step)
 
 
-@held_out(
+@synthetic(
     "accumulator",
     case(node("squared_difference", "x", "z"), x=full(200, dtype="uint8"), z=full(0, dtype="uint8")),
 )
@@ -175,7 +175,7 @@ class SquareOfCodesIn16Bits(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out(
+@synthetic(
     "accumulator",
     case(
         node("conv2d", "x", "x", "b", layout="NCHW"),
@@ -193,7 +193,7 @@ class SumsNarrowedBeforeBias(PlainBackend):
         return sums
 
 
-@held_out("accumulator", case(pool("avg", "NCW", (1,)), x=tensor([[[1e8, 1]]])))
+@synthetic("accumulator", case(pool("avg", "NCW", (1,)), x=tensor([[[1e8, 1]]])))
 class AverageFromPrefixSums(PlainBackend):
     """A 1-D float32 average subtracts two prefix sums, so a large value spoils the windows after it."""
 
@@ -205,7 +205,7 @@ class AverageFromPrefixSums(PlainBackend):
         return prefix.take(taps[:, -1] + 1, -1, mode="clip") - prefix.take(taps[:, 0], -1, mode="clip")
 
 
-@held_out("crash", case(node("div", "x", "x"), x=full(0, dtype="uint8")))
+@synthetic("crash", case(node("div", "x", "x"), x=full(0, dtype="uint8")))
 class QuantizedDivisionTraps(PlainBackend):
     """The quantized div divides integers, and traps on a divisor at its zero point."""
 
@@ -215,7 +215,7 @@ class QuantizedDivisionTraps(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out("exception", case(node("mul", "x", "x", out_quant=Quant(0.5, 0)), x=ramp(dtype="int8")))
+@synthetic("exception", case(node("mul", "x", "x", out_quant=Quant(0.5, 0)), x=ramp(dtype="int8")))
 class MultiplierMustShiftRight(PlainBackend):
     """The int8 mul turns its scales into a multiplier and a right shift, and raises if they exceed 1."""
 

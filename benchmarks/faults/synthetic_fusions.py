@@ -1,4 +1,4 @@
-"""Held-out faults that depend on a node's surroundings: its neighbours, shared storage and the hints."""
+"""Invented faults that depend on a node's surroundings: its neighbours, shared storage and the hints."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,13 @@ from graphparity.graph.ops import Comparison
 from graphparity.graph.tensor import FLOATS, Array, Quant
 
 from .cases import UNIT, UNOPTIMIZED, case, full, node, pool, ramp, tensor
-from .catalogue import held_out
+from .catalogue import synthetic
 from .effects import restrided
 from .plain import PlainBackend, Step
 from .rewriting import is_shared
 
 
-@held_out(
+@synthetic(
     "chain",
     case(
         node("dequantize", "x", name="d"),
@@ -34,7 +34,7 @@ class FusedPoolKeepsInputQuant(PlainBackend):
         return super().codes(step, real, quant)
 
 
-@held_out("chain", case(node("mul", "x", "x", name="m"), node("sub", "x", "m"), x=full(2)))
+@synthetic("chain", case(node("mul", "x", "x", name="m"), node("sub", "x", "m"), x=full(2)))
 class FusedSubtractHasOneOrder(PlainBackend):
     """A float mul and sub fuse into a × b − c, even when the product is what is subtracted."""
 
@@ -49,7 +49,7 @@ class FusedSubtractHasOneOrder(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out(
+@synthetic(
     "chain",
     case(
         node("conv2d", "x", "x", name="c", layout="NCHW", padding=((0, 0), (2, 0))),
@@ -66,7 +66,7 @@ class FusedPreluHasOneSlope(PlainBackend):
         return super().combine(step, a, b)
 
 
-@held_out("aliasing", case(node("reshape", "x", name="r", shape=(1,)), node("mul", "r", "r"), x=full(2)))
+@synthetic("aliasing", case(node("reshape", "x", name="r", shape=(1,)), node("mul", "r", "r"), x=full(2)))
 class MulReusesReshapedView(PlainBackend):
     """A mul that is a reshape's only reader writes over it, though a reshape shares its operand's buffer."""
 
@@ -80,7 +80,7 @@ class MulReusesReshapedView(PlainBackend):
         return result
 
 
-@held_out(
+@synthetic(
     "aliasing", case(node("less", "x", "x", name="m"), node("equal", "x", "x"), outputs=("m", "y"), x=ramp())
 )
 class MasksShareScratch(PlainBackend):
@@ -99,7 +99,7 @@ class MasksShareScratch(PlainBackend):
         return result
 
 
-@held_out(
+@synthetic(
     "hint",
     case(
         node("max_pool_indices", "x", layout="NCW", size=(1,)),
@@ -117,7 +117,7 @@ class IndicesFollowLayoutLabel(PlainBackend):
         return super().item_offsets(step, cells)
 
 
-@held_out(
+@synthetic(
     "hint",
     case(
         node("conv2d", "x", "x", "b", layout="NCHW"),
@@ -134,7 +134,7 @@ class EveryPartAddsBias(PlainBackend):
         return super().bias(step) * min(step.case.hints.window_parts, channels)
 
 
-@held_out(
+@synthetic(
     "hint",
     case(node("quantize", "x", dtype="uint8", quant=UNIT), x=ramp(2, 1), hints=Hints(memory={"x": "padded"})),
 )
@@ -149,7 +149,7 @@ class QuantizeCollapsesPaddedRows(PlainBackend):
         return super().quantize(step)
 
 
-@held_out(
+@synthetic(
     "hint",
     case(
         node("transpose", "x", name="t", perm=(0, 2, 1)),
