@@ -1,4 +1,4 @@
-"""Invented faults that depend on a node's surroundings: its neighbours, shared storage and the hints."""
+"""Invented fusions, shared buffers and hints that go wrong."""
 
 from collections.abc import Sequence
 

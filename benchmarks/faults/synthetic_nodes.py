@@ -1,4 +1,4 @@
-"""Invented faults that one node shows: sizes, attributes, values, accumulators, a crash and an exception."""
+"""Invented faults of the less usual ops and dtypes, each shown by one node."""
 
 import math
 import signal

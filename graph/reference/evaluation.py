@@ -40,9 +40,11 @@ def evaluate(
             operands, result = [ranges[name] for name in node.inputs], graph.types[node.name]
             own = traits | {"half_accumulate"} if node.name in folded else traits
             accepted = _node_range(node, operands, graph.operand_types(node), result, own)
-            ranges[node.name] = (
-                chains.regrouped(node, operands, accepted, result.dtype) if chains else accepted
-            )
+            if chains:
+                accepted = chains.regrouped(node, operands, accepted, result.dtype)
+            # A rewritten node mostly has its old range, and then all that follows from it is still good.
+            old = known[node.name] if earlier and earlier[0].types.get(node.name) == result else None
+            ranges[node.name] = old if old and old.is_same_as(accepted) else accepted
     return ranges
 
 

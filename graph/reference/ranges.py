@@ -58,6 +58,13 @@ class Range:
             accepted = accepted & (~self.poles | np.isinf(values))
         return accepted if self.nan is None else accepted | (self.nan & np.isnan(values))
 
+    def is_same_as(self, other: "Range") -> bool:
+        """Whether it can stand for the other everywhere. It may say no where that holds."""
+        plain = all(type(x) is Range and x.nan is None and x.poles is None for x in (self, other))
+        if not plain or self.signed or other.signed or self.low.shape != other.low.shape:
+            return False
+        return bool((self.low == other.low).all() and (self.high == other.high).all())
+
     def overlaps(self, other: "Range") -> Array:
         shared: Array = (self.low <= other.high) & (other.low <= self.high)
         return shared if self.nan is None or other.nan is None else shared | (self.nan & other.nan)

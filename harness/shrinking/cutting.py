@@ -1,9 +1,10 @@
 """Cuts a graph down to some of its nodes, which are then fed the reference's values."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ...graph.case import Case, live_nodes
 from ...graph.ops import Constant
+from ...graph.reference import Range
 from ...graph.tensor import Tensor
 from ..running.trial import Trial
 from .draft import Draft
@@ -13,8 +14,11 @@ def operations(case: Case) -> list[str]:
     return [node.name for node in case.graph.nodes if not isinstance(node, Constant)]
 
 
-def cut_to(trial: Trial, kept: Collection[str]) -> Case | None:
-    """The named nodes alone. What the other nodes read of them, or of their operands, can still be seen."""
+def cut_to(trial: Trial, kept: Collection[str], ranges: Mapping[str, Range] | None = None) -> Case | None:
+    """The named nodes alone. What the other nodes read of them, or of their operands, can still be seen.
+
+    They are fed from `ranges`, if given, in place of the trial's own.
+    """
     graph, draft = trial.case.graph, Draft(trial.case)
     dropped = [node for name, node in draft.nodes.items() if name not in kept]
     draft.nodes = {name: node for name, node in draft.nodes.items() if name in kept}
@@ -22,7 +26,9 @@ def cut_to(trial: Trial, kept: Collection[str]) -> Case | None:
     for node in dropped:
         if node.name in read:
             kind = graph.types[node.name]
-            draft.leaves[node.name] = Tensor(trial.ranges()[node.name].typical(kind.dtype), kind.quant)
+            draft.leaves[node.name] = Tensor(
+                (ranges or trial.ranges())[node.name].typical(kind.dtype), kind.quant
+            )
     seen = [*graph.outputs, *(name for node in dropped for name in node.inputs)]
     unread = [name for name in draft.nodes if name not in read]
     outputs = [name for name in [*seen, *unread] if name in draft.nodes or name in read]

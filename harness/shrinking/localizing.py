@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
 from ...graph.errors import InvalidCase
+from ...graph.reference import TRAITS, Range
+from ...graph.tensor import Array
 from ..running.trial import Trial
 from ..running.verdict import Failure
 from .cost import all_elements
@@ -42,7 +45,26 @@ def localize(
                     best = Failing(trial, verdict)
                     break
         else:
-            return best
+            return _last_node_alone(best, probe) or best
+
+
+def _last_node_alone(start: Failing, probe: Probe) -> Failing | None:
+    """A right but unusual result, such as a sum that overflowed, may be what the next node gets wrong."""
+    case, wrong = start.trial.case, start.failure.wrong
+    if not (wrong and wrong.actual and 1 < len(operations(case)) <= _FEW_NODES):
+        return None
+    widest = start.trial.ranges(frozenset(TRAITS))
+    for edge in (attrgetter("high"), attrgetter("low"), _nan_if_accepted):
+        ends = {name: Range(values := edge(own), values) for name, own in widest.items()}
+        if part := cut_to(start.trial, {wrong.name}, ends):
+            verdict = probe(trial := Trial(part))
+            if isinstance(verdict, Failure) and verdict.wrong and verdict.wrong.actual == wrong.actual:
+                return Failing(trial, verdict)
+    return None
+
+
+def _nan_if_accepted(accepted: Range) -> Array:
+    return accepted.high if accepted.nan is None else np.where(accepted.nan, np.nan, accepted.high)
 
 
 def _guess_in_miniature(

@@ -5,10 +5,11 @@ from math import inf, nan, sqrt
 
 import numpy as np
 import pytest
-from faults.cases import case, constant, node, pool, tensor
+from faults.cases import case, constant, node, pool, ramp, tensor
 from faults.plain import FORMULAS, PlainBackend
 from support import generated
 
+from graphparity.graph.case import Graph
 from graphparity.graph.ops import Arithmetic, Comparison
 from graphparity.graph.reference import TRAITS, Range, elementwise, evaluate
 from graphparity.graph.reference.intervals import compare
@@ -194,3 +195,17 @@ def test_the_typical_index_is_right_in_a_long_tensor_of_one_channel():
     values[0, -1] = 0
     shown = case(node("max_pool_indices", "x", layout="NWC", size=(3,)), x=tensor(values))
     assert evaluate(shown)["y"].typical("int32").ravel()[-2:].tolist() == [8998, 8998]
+
+
+def test_what_follows_a_rewritten_node_is_redone_only_if_its_range_or_type_changed():
+    def ending_in_dequantize(shape, scale):
+        codes = node("quantize", "r", name="q", dtype="uint8", quant=Quant(scale, 0))
+        return case(node("reshape", "x", name="r", shape=shape), codes, node("dequantize", "q"), x=ramp(1))
+
+    before = ending_in_dequantize((1,), 1.0)
+    earlier = (before.graph, ranges := evaluate(before))
+    renamed = before.graph.nodes[0].replace(related=("old",))
+    same = before.with_graph(Graph(before.graph.inputs, [renamed, *before.graph.nodes[1:]], ["y"]))
+    assert evaluate(same, earlier=earlier)["y"] is ranges["y"]
+    # The code is 1 under either scale.
+    assert evaluate(ending_in_dequantize((1,), 1.25), earlier=earlier)["y"].low.tolist() == [1.25]

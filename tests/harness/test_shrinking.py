@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from faults import FAULTS
 from faults.cases import case, constant, full, node, pool, ramp, tensor
+from faults.plain import PlainBackend
 from support import checker_of, findings_of
 
+from graphparity.graph.tensor import Quant
 from graphparity.harness.runs.records import Condition, Signature, Symptom
 from graphparity.harness.shrinking import probe
 from graphparity.harness.shrinking.cost import input_elements
@@ -124,3 +126,23 @@ def test_a_fusion_that_is_wrong_on_some_values_is_one_finding():
     earlier = Signature("1", "b", WRONG, rounds)
     assert looks_alike(earlier, overflows, {})
     assert not looks_alike(earlier, overflows | {"conv2d.padding": Condition(least=1)}, {})
+
+
+class OverflowsThenWraps(PlainBackend):
+    """Its half-precision sums may overflow, as it declares. Its one fault is to quantize infinity to 0."""
+
+    allow = ("half_accumulate",)
+
+    def total(self, step, terms):
+        return super().total(step, terms).astype(np.float16).astype(np.float32)
+
+    def quantize(self, step):
+        return np.where(np.isinf(step.x), 0, super().quantize(step)).astype(step.node.dtype)
+
+
+def test_a_fault_that_an_unusual_right_result_brings_out_is_blamed_on_its_own_node():
+    mean = pool("avg", "NCW", (2,), name="mean")
+    codes = node("quantize", "mean", dtype="uint8", quant=Quant(1.0, 0))
+    checker = checker_of("harness.test_shrinking:OverflowsThenWraps")
+    (finding,) = findings_of(checker, [case(mean, codes, x=full(40_000, 1, 1, 2, dtype="float16"))])
+    assert [each.op for each in finding.case.graph.nodes] == ["quantize"]
