@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from types import ModuleType
@@ -9,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...graph.case import Case
 from ...graph.tensor import Array, TensorType
 from ..source import Source
 from ..source_backend import SourceBackend
@@ -76,15 +78,26 @@ class TensorFlowBackend(TensorFlowRunner):
         return {name: self.int32_tensor(x) if isinstance(x, tuple) else x for name, x in arguments.items()}
 
 
-class TensorFlowGraphBackend(TensorFlowRunner):
+class _CompilingRunner(TensorFlowRunner):
+    literal = True
+
+    def run(self, case: Case) -> Sequence[Array]:
+        try:
+            return super().run(case)
+        except self.tf.errors.OpError as error:
+            # They all open with "Graph execution error", and the first line tells one error from another.
+            if found := re.search(r"^(.+)\n\s*\[\[\{\{node ", error.message, re.MULTILINE):
+                raise type(error)(error.node_def, error.op, f"{found[1]}\n{error.message}") from None
+            raise
+
+
+class TensorFlowGraphBackend(_CompilingRunner):
     name = "tensorflow-graph"
     source = TensorFlowGraph
-    literal = True
     allow = (*TensorFlowBackend.allow, "reassociate")
 
 
-class TensorFlowXlaBackend(TensorFlowRunner):
+class TensorFlowXlaBackend(_CompilingRunner):
     name = "tensorflow-xla"
     source = TensorFlowXla
-    literal = True
     allow = ("flush_subnormals", "nan_in_minmax", "reassociate", "half_accumulate_folded")

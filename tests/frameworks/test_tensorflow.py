@@ -102,3 +102,17 @@ def test_a_mode_compiles_every_op(mode):
     with running(mode) as runner:
         assert not runner.fault(side_by_side(cells))
         assert not runner.fault(side_by_side(pooling_cases("NCHW")[::37]))
+
+
+def test_an_error_in_a_compiled_function_opens_with_its_diagnosis():
+    nodes = [
+        ops.Constant(name="c", inputs=(), value=sample((1, 1, 1, 1), "float32")),
+        ops.Conv2d(name="t", inputs=("x", "x", "bias"), layout="NCHW"),
+        ops.Arithmetic(name="y", op="add", inputs=("t", "c")),
+    ]
+    inputs = {"x": sample((2, 1, 1, 1), "float32"), "bias": sample((2,), "float32")}
+    with running("tensorflow-graph") as runner:
+        error = runner.reply(Case.of(inputs, nodes, ["y"])).error
+    if error is None:
+        pytest.skip("this Grappler rewrites the graph soundly")
+    assert error.startswith("InvalidArgumentError: Must provide as many biases")
