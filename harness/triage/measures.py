@@ -74,7 +74,7 @@ def _of_node(
     yield from (("lenient_result", word) for word in value_words(lenient[node.name], result))
     yield "folded", node.name in foldable
     yield "lone", result.size == 1
-    yield "idle", _limits_nothing(node, ranges)
+    yield "idle", _has_idle_limit(node, ranges)
     if isinstance(node, ops.Conv2d):
         filters, *window = operands[1].shape
         yield "depthwise", filters == node.groups and window[-1 if node.channels_last else 0] == 1
@@ -103,9 +103,9 @@ def _of_node(
             yield "small_multiplier", _exponent(result.quant.scale / scale)
 
 
-def _limits_nothing(node: ops.Node, ranges: dict[str, Range]) -> bool:
+def _has_idle_limit(node: ops.Node, ranges: dict[str, Range]) -> bool:
     if isinstance(node, ops.Clamp):
-        return node.bounds == (-np.inf, np.inf)
+        return node.min == -np.inf or node.max == np.inf or node.min is node.max is None
     neutral = {"maximum": -np.inf, "minimum": np.inf}.get(node.op)
     return neutral is not None and any(ranges[name].holds(neutral).all() for name in node.inputs)
 
