@@ -167,7 +167,8 @@ class Investigator:
                 culprit = self._localize(culprit, probe)
 
         # A new fault must not slide into an earlier one, which is simpler and would win.
-        found, earlier = features(culprit.trial.case), self._recognizer.signatures(culprit.failure)
+        found = features(culprit.trial.case)
+        earlier = self._recognizer.signatures(culprit.failure, found)
         foreign = [e for e in earlier if rules_out(e.trigger, found) and not self._provisional.holds(e.id)]
 
         def allowed(case: Case) -> bool:
