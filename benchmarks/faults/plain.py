@@ -20,7 +20,8 @@ FORMULAS: dict[str, Callable[[Array, Array], Array]] = {
     "maximum": np.maximum,
     "minimum": np.minimum,
     "squared_difference": lambda a, b: np.square(a - b),
-    "pow": np.power,
+    # np.power takes a square root for one exponent of 0.5, which is NaN and not inf for -inf.
+    "pow": lambda a, b: np.float_power(a, b).astype(np.result_type(a, b)),
     "prelu": lambda x, alpha: np.where(x >= 0, x, alpha * x),
     "equal": np.equal,
     "not_equal": np.not_equal,

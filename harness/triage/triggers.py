@@ -215,20 +215,34 @@ def same_cause(earlier: Trigger, later: Trigger) -> bool:
 
 
 def _same_fusion(earlier: Trigger, later: Trigger) -> bool:
-    """Ops that fail only together, and only on some values, are one fused kernel that rounds or overflows."""
+    """Ops that fail only together are one fused kernel, unless each failure has an attribute of its own.
+
+    One op often masks what the other got wrong, so values and geometry seem to matter where they do not.
+    """
 
     def of_values(key: str) -> bool:
         return key.startswith("values.") or name_of(key) in ("scale", "zero_point", "requantizes")
 
-    def chain(trigger: Trigger) -> Trigger:
-        return {
-            key: condition
-            for key, condition in trigger.items()
-            if not (of_values(key) or is_pliable(key) or name_of(key) in ("dtype", "layout", "bias"))
-        }
-
     by_value = any(map(of_values, earlier)) and any(map(of_values, later))
-    return by_value and "graph.nodes" in earlier and chain(earlier) == chain(later)
+    loose = ("dtype", "layout", "bias") if by_value else ()  # any of them can make a value round otherwise
+    first, second = (
+        {
+            key: c
+            for key, c in trigger.items()
+            if not (of_values(key) or is_pliable(key) or name_of(key) in loose)
+        }
+        for trigger in (earlier, later)
+    )
+    ops = [{key for key in trigger if name_of(key) == "op"} for trigger in (first, second)]
+    if "graph.nodes" not in first or ops[0] != ops[1]:
+        return False
+    if any(
+        c.among and key in second and set(c.among).isdisjoint(second[key].among) for key, c in first.items()
+    ):
+        return False
+    # A shrink that was kept off the earlier one's geometry may have been left with something more.
+    hemmed_in = any(name_of(key) in INCIDENTAL for key in earlier)
+    return _outline(first) <= _outline(second) if hemmed_in else _outline(first) == _outline(second)
 
 
 def _same_error(symptom: Symptom, earlier: Trigger, later: Trigger) -> bool:

@@ -128,6 +128,14 @@ def test_a_fusion_that_is_wrong_on_some_values_is_one_finding():
     assert not looks_alike(earlier, overflows | {"conv2d.padding": Condition(least=1)}, {})
 
 
+def test_one_fused_kernel_is_one_finding_whatever_geometry_seemed_to_matter():
+    on_points = Signature("1", "b", WRONG, FUSED | {"conv2d.pointwise": Condition(among=("true",))})
+    padded = FUSED | {"conv2d.size": Condition(least=2), "conv2d.padding": Condition(least=1)}
+    assert looks_alike(on_points, padded, {})
+    half, single = (FUSED | {"conv2d.dtype": Condition(among=(dtype,))} for dtype in ("float16", "float32"))
+    assert not looks_alike(Signature("1", "b", WRONG, half), single, {})
+
+
 class OverflowsThenWraps(PlainBackend):
     """Its half-precision sums may overflow, as it declares. Its one fault is to quantize infinity to 0."""
 
