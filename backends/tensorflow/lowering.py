@@ -143,8 +143,9 @@ class TensorFlow(TensorFlowSliding):
             codes = f"tf.bitcast({x}, {QUANTIZED_DTYPE[x.dtype]})"
             arguments = f"{self._uniform_arguments(x.dtype, x.quant)}, Tout=tf.float32"
             return f"tf.raw_ops.UniformDequantize(input={codes}, {arguments})"
-        shift = f" - {float(x.quant.zero_point)}" if x.quant.zero_point else ""
-        return f"tf.multiply({self.cast(x, 'float32')}{shift}, {self.argument(x.quant.scale)})"
+        # In integers, since a compiler may merge a float zero point with a later constant.
+        steps = x.become(f"{self.cast(x, 'int32')} - {x.quant.zero_point}") if x.quant.zero_point else x
+        return f"tf.multiply({self.cast(steps, 'float32')}, {self.argument(x.quant.scale)})"
 
     def input_statements(self, name: str) -> list[str]:
         tensor = Tensor(self.case.values[name], self.graph.types[name].quant)

@@ -6,13 +6,15 @@ import numpy as np
 
 from ..ops import Node
 from ..tensor import Array, DType
-from .intervals import absolute
+from .elementwise import binary
+from .intervals import absolute, square
 from .movement import Rearranging, rearrange
 from .precision import FEW_ULP, FORMATS, stored
 from .ranges import Range, make, widen
 from .traits import Traits
 
 _FAMILY = {"add": "sum", "sub": "sum", "mul": "product", "div": "product"}
+_MOST_STEPS = 255
 
 
 class Chain(NamedTuple):
@@ -34,17 +36,31 @@ class Chains:
         if isinstance(node, Rearranging) and (chain := self._chains.get(node.inputs[0])):
             largest, smallest = rearrange(node, chain.largest), rearrange(node, chain.smallest)
             self._chains[node.name] = chain._replace(largest=largest, smallest=smallest)
-        if node.op not in _FAMILY or dtype not in FORMATS:
+        if node.op == "dequantize":  # a count of steps times the scale
+            _, _, largest, smallest = self._chain("product", node.name, result)
+            self._chains[node.name] = Chain("product", 2, largest * _MOST_STEPS, smallest / _MOST_STEPS)
+        if dtype not in FORMATS:
             return result
-        family = _FAMILY[node.op]
+        if node.op == "squared_difference":  # its difference may end a chain of adds
+            chain = self._extended("sum", node, operands)
+            if chain.length > 2:
+                difference = _widened(
+                    binary("sub", operands[0], operands[1], dtype, self._traits), chain, dtype
+                )
+                return stored(square(stored(difference, dtype, self._traits)), dtype, self._traits)
+        if node.op not in _FAMILY:
+            return result
+        chain = self._chains[node.name] = self._extended(_FAMILY[node.op], node, operands)
+        return result if chain.length == 2 else stored(_widened(result, chain, dtype), dtype, self._traits)
+
+    def _extended(self, family: str, node: Node, operands: list[Range]) -> Chain:
         a, b = (self._chain(family, name, x) for name, x in zip(node.inputs, operands, strict=True))
         if node.op == "div":
             # Either the divisor's own factors or their reciprocals may be multiplied out first.
             reach = np.maximum(b.largest, 1 / b.smallest)
             b = b._replace(largest=reach, smallest=1 / reach)
         largest = a.largest + b.largest if family == "sum" else a.largest * b.largest
-        chain = self._chains[node.name] = Chain(family, a.length + b.length, largest, a.smallest * b.smallest)
-        return result if chain.length == 2 else stored(_widened(result, chain, dtype), dtype, self._traits)
+        return Chain(family, a.length + b.length, largest, a.smallest * b.smallest)
 
     def _chain(self, family: str, name: str, x: Range) -> Chain:
         if (chain := self._chains.get(name)) and chain.family == family:

@@ -104,6 +104,16 @@ def test_a_mode_compiles_every_op(mode):
         assert not runner.fault(side_by_side(pooling_cases("NCHW")[::37]))
 
 
+def test_xla_cannot_merge_a_zero_point_with_a_constant():
+    nodes = [
+        ops.Constant(name="c", inputs=(), value=Tensor.of(0.8)),
+        ops.Dequantize(name="t", inputs=("x",)),
+        ops.Arithmetic(name="y", op="add", inputs=("t", "c")),
+    ]
+    with running("tensorflow-xla") as runner:
+        assert not runner.fault(Case.of({"x": Tensor.of(range(256), "uint8", Quant(1, 200))}, nodes, ["y"]))
+
+
 def test_an_error_in_a_compiled_function_opens_with_its_diagnosis():
     nodes = [
         ops.Constant(name="c", inputs=(), value=sample((1, 1, 1, 1), "float32")),

@@ -137,6 +137,26 @@ def test_only_its_trait_admits_a_documented_difference(trait, shown, answer):
     assert verdicts(shown, answer, traits=[trait]) + verdicts(shown, answer, traits=others) == [True, False]
 
 
+def test_a_chain_runs_into_the_steps_of_composed_ops():
+    single = np.float32
+    squared = case(
+        node("add", "a", "b", name="t"),
+        node("squared_difference", "t", "c"),
+        **{"a": tensor(-1000), "b": tensor(1000), "c": tensor(0.01)},
+    )
+    regrouped = (single(-1000) + (single(1000) - single(0.01))) ** 2
+    assert verdicts(squared, regrouped, 0.001, traits=["reassociate"]) == [True, False]
+    assert verdicts(squared, regrouped) == [False]
+    scaled = case(
+        node("dequantize", "a", name="t"),
+        node("mul", "t", "b"),
+        **{"a": tensor(40, "uint8", Quant(0.75, 200)), "b": tensor(1.3337)},
+    )
+    regrouped = single(-160) * (single(0.75) * single(1.3337))
+    assert verdicts(scaled, regrouped, regrouped * 1.00001, traits=["reassociate"]) == [True, False]
+    assert verdicts(scaled, regrouped) == [False]
+
+
 def test_a_folded_sum_alone_may_accumulate_in_the_half_type():
     large, mean = row([60_000, 60_000], "float16"), pool("avg", "NCHW", (1, 2), of="t")
     moved = node("reshape", "x", name="t", shape=(1, 1, 1, 2))
