@@ -154,3 +154,9 @@ def test_a_fault_that_an_unusual_right_result_brings_out_is_blamed_on_its_own_no
     checker = checker_of("harness.test_shrinking:OverflowsThenWraps")
     (finding,) = findings_of(checker, [case(mean, codes, x=full(40_000, 1, 1, 2, dtype="float16"))])
     assert [each.op for each in finding.case.graph.nodes] == ["quantize"]
+
+
+def test_a_fault_in_what_all_ops_share_is_one_finding():
+    nodes = [node("add", "x", "x"), pool("max", "NCW", (2,)), node("clamp", "x", min=0)]
+    found = findings("RepeatedOutputBoundOnce", [case(n, outputs=("y", "y"), x=ramp(1, 1, 2)) for n in nodes])
+    assert [[each.op for each in finding.case.graph.nodes] for finding in found] == [["reshape"]]
