@@ -28,6 +28,7 @@ class Theme:
     sharing: float = 0.25  # how often it is a value that the graph already has
     exposure: float = 0.2  # how often a value that is read is an output too
     requantizing: float = 0.65  # how often a quantized value gets parameters of its own
+    plain: bool = False  # windows have no padding, dilation or rounding up, as most rewrites demand
     rank: int = MAX_RANK  # that broadcasting keeps within, so that a window can slide over the result
 
 
@@ -161,6 +162,6 @@ def draw_hints(choices: Choices, inputs: list[str]) -> Hints:
     return Hints(
         optimize=not choices.chance(0.25),
         mixed_layout=choices.chance(0.25),
-        window_parts=choices.pick((2, 3, 4, 5, 7, 8, 16)) if choices.chance(0.3) else 1,
+        window_parts=choices.pick((2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33)) if choices.chance(0.3) else 1,
         memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.8)},
     )

@@ -27,6 +27,7 @@ def add_pattern(b: Builder, pattern: Pattern, sequels: Sequence[tuple[str, ...]]
     dtype = pick_dtype(b, [dtypes[0], *dtypes])
     constants = choices.chance(0.55) if pattern.constants is None else pattern.constants
     rejoins = choices.chance(0.25) if pattern.rejoins is None else pattern.rejoins
+    plain = choices.chance(0.45 if sum(issubclass(ops.OPS[op], ops.Sliding) for op in steps) > 1 else 0.1)
     # The first of the ops that need a certain rank sets it for all that come before.
     needs = [
         next((op for op in steps[at + 1 :] if ranks_for(op) != ranks_for(None)), None) for at in range(3)
@@ -40,7 +41,7 @@ def add_pattern(b: Builder, pattern: Pattern, sequels: Sequence[tuple[str, ...]]
         if not b.room or (source and not takes(b, op, b.types[source])):
             break
         then = needs[position] or (steps[position + 1] if position + 1 < len(steps) else None)
-        b.theme = replace(theme, rank=max(ranks_for(then)))
+        b.theme = replace(theme, rank=max(ranks_for(then)), plain=plain)
         if constants:  # a later step may share one with an earlier, as in x × c ÷ c
             b.theme = replace(b.theme, constants=0.95, scalars=0.75, sharing=0.15 if position else 0)
         dtype = dtype if dtype in b.table[op] else b.table[op][0]

@@ -23,6 +23,16 @@ def extent(choices: Choices, cap: int) -> int:
     return choices.log_uniform(BOUNDARIES[0], cap)
 
 
+def wide(choices: Choices, cap: int) -> int:
+    """An amount past those of real models, where a fixed buffer or a narrow field runs out."""
+    near = BOUNDARIES[: bisect_right(BOUNDARIES, min(cap, 257))]
+    return (
+        choices.pick(near)
+        if near and choices.chance(0.5)
+        else choices.log_uniform(min(5, cap), min(cap, 300))
+    )
+
+
 def shape(choices: Choices, least: Shape, budget: int) -> Shape:
     """A shape of at most `budget` elements that is nowhere smaller than `least`, if the budget allows."""
     extents = list(least) if math.prod(least) <= budget else [1] * len(least)
@@ -118,7 +128,8 @@ def stretched(choices: Choices, source: Shape, budget: int, rank: int = MAX_RANK
 def squeezed(choices: Choices, target: Shape) -> Shape:
     """A shape that broadcasts to `target`."""
     dropped = choices.integer(0, len(target)) if choices.chance(0.45) else 0
-    return tuple([1 if choices.chance(0.4) else n for n in target[dropped:]])
+    ones = 0.85 if choices.chance(0.3) else 0.35  # a bias or a scale varies along one axis at most
+    return tuple([1 if choices.chance(ones) else n for n in target[dropped:]])
 
 
 def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -> Shape:

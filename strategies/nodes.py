@@ -81,11 +81,11 @@ def _echo(b: Builder, x: str, op: str) -> Any:
     return siblings[-1] if siblings and b.choices.chance(0.6) else None
 
 
-def _upstream(b: Builder, x: str, op: str) -> Any:
-    """The node of this op that made `x`, directly or with one other node between."""
+def _upstream(b: Builder, x: str, *wanted: str) -> Any:
+    """The node of such an op that made `x`, directly or with one other node between."""
     producer = b.nodes.get(x)
     nodes = [producer, *map(b.nodes.get, producer.inputs)] if producer else []
-    return next((node for node in nodes if node and node.op == op), None)
+    return next((node for node in nodes if node and node.op in wanted), None)
 
 
 def _reshape(b: Builder, request: Request) -> str:
@@ -139,7 +139,13 @@ def _pad(b: Builder, request: Request) -> str:
         pair = (0, 0)
         if letter not in "NC" and choices.chance(0.8 if foldable else 0.55):
             pair = choices.pick((0, 1, 1, 2, 3)), choices.pick((1, 0, 1, 2, 1 if foldable else 9))
-        if math.prod(shape) // shape[axis] * (shape[axis] + sum(pair)) > b.cap:
+        cap = b.cap
+        if any(pair) and choices.chance((0.06 if foldable else 0.15) * (1 + (axis == kind.rank - 1))):
+            cap = min(b.space.tensor_cap, max(cap, extents.LARGE))
+            room = max(1, cap * shape[axis] // math.prod(shape) - shape[axis] - pair[0])
+            border = extents.wide(choices, room)
+            pair = choices.pick(((pair[0], border), (border, pair[0])))
+        if math.prod(shape) // shape[axis] * (shape[axis] + sum(pair)) > cap:
             pair = (0, 0)
         shape[axis] += sum(pair)
         padding.append(pair)
@@ -222,7 +228,9 @@ def _layout(b: Builder, request: Request) -> Layout:
     layouts, producer = _layouts(b.types[request.source].rank), b.nodes.get(request.source)
     if request.layout:
         return request.layout
-    if isinstance(producer, ops.Pad):
+    if (earlier := _upstream(b, request.source, "pool", "conv2d")) and b.choices.chance(0.8):
+        layouts = (earlier.layout,) if earlier.layout in layouts else layouts
+    elif isinstance(producer, ops.Pad):
         unpadded = [layout for layout in layouts if producer.padding[layout.index("C")] == (0, 0)]
         layouts = tuple(unpadded) or layouts
     return b.choices.pick(layouts)
@@ -249,7 +257,9 @@ def _within_cap(b: Builder, axes: list[WindowAxis], planes: int) -> list[WindowA
 
 
 def _pool_kind(b: Builder, x: str) -> str:
-    """After a pad, mostly a kind for which its value is neutral."""
+    """After a pad, mostly a kind for which its value is neutral; after a pool, mostly its kind."""
+    if isinstance(pool := b.nodes.get(x), ops.Pool) and b.choices.chance(0.7):
+        return pool.kind
     if isinstance(pad := b.nodes.get(x), ops.Pad) and b.choices.chance(0.7):
         return (
             "max" if pad.value <= FINITE_RANGE[b.types[x].dtype][0] else b.choices.pick(("avg", "avg", "l2"))
@@ -264,12 +274,17 @@ def _pooling(b: Builder, request: Request) -> str:
         budget = min(b.space.tensor_cap, max(budget, sliding.SUMS_OVERFLOW))
     if not (wish and wish.sizes):
         wish = sliding.kernel(choices, len(layout) - 2, budget, wish.style if wish else None)
-    x = _first_operand(b, request, join_shape(layout, 1, 1, wish.sizes), budget)
+    # A window that is to follow needs several of this one's.
+    least = (
+        [3 * size for size in wish.sizes] if request.then in _RANKS and choices.chance(0.7) else wish.sizes
+    )
+    budget = max(budget, min(math.prod(least), b.cap)) if request.then in _RANKS else budget
+    x = _first_operand(b, request, join_shape(layout, 1, 1, least), budget)
     source = b.types[x]
     pools = request.op == "pool"
     kind = "max" if source.dtype == "int32" or not pools else request.kind or _pool_kind(b, x)
     batch, channels, spatial = split_shape(layout, source.shape)
-    axes = sliding.window_axes(choices, wish, spatial, dilates=kind == "max", pools=True)
+    axes = sliding.window_axes(choices, wish, spatial, dilates=kind == "max", pools=True, plain=b.theme.plain)
     axes = _within_cap(b, axes, batch * channels)
     attributes = _window_attributes(axes) | {
         "layout": layout,
@@ -313,7 +328,9 @@ def _conv2d(b: Builder, request: Request) -> str:
     batch, channels, spatial = split_shape(layout, kind.shape)
     groups = _groups(b, channels)
     axes = _within_cap(
-        b, sliding.window_axes(choices, wish, spatial, dilates=True, pools=False), batch * groups
+        b,
+        sliding.window_axes(choices, wish, spatial, dilates=True, pools=False, plain=b.theme.plain),
+        batch * groups,
     )
     if channels * axes[0].size * axes[1].size > b.cap:
         axes = [sliding.without_padding(axis) for axis in axes]

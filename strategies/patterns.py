@@ -22,6 +22,7 @@ _ANY = (*Arithmetic.ops, "prelu")
 _LINEAR = ("add", "sub", "mul", "div")
 _EXTREME = ("maximum", "minimum")
 _ACTIVATION = ("clamp", "clamp", "prelu", "prelu", *_EXTREME)
+_VIEW = ("reshape", "reshape", "transpose")
 _WINDOW = ("pool", "pool", "max_pool_indices", "conv2d")
 
 
@@ -46,13 +47,13 @@ PATTERNS = (
     _chain("pad", "conv2d"),
     _chain("constant", "transpose", _ANY),
     _chain("constant", "dequantize", _ANY),
-    _chain("broadcast_to", _ANY),
+    _chain("broadcast_to", (*_ANY, "pool", "pool", "pool", "conv2d")),
     _chain("broadcast_to", (*_ANY, *Comparison.ops, "select")),
     *[_chain("maximum", "minimum", constants=True)] * 3,
     _chain(_EXTREME, _EXTREME, constants=True),
     _chain(_LINEAR, _LINEAR, constants=True),
     *[_chain(("mul", "mul", "add", *_LINEAR), ("pool", "pool", "pool", "conv2d"), constants=True)] * 2,
-    _chain("reshape", ("broadcast_to", "broadcast_to", "add", "mul")),
+    *[_chain("reshape", ("broadcast_to", "broadcast_to", "add", "mul"))] * 2,
     *[_chain(("mul", "mul", "mul", *_LINEAR), ("maximum", *_EXTREME), constants=True, rejoins=True)] * 2,
     _chain(("add", "mul", "pool", "conv2d"), _ACTIVATION, ("add", "mul"), constants=True, rejoins=True),
     _chain(_ANY, _ANY, _ANY, rejoins=None),
@@ -61,6 +62,12 @@ PATTERNS = (
     _chain(("conv2d", "pool"), _LINEAR, _ACTIVATION, constants=True),
     _chain(("conv2d", "conv2d", "pool", "clamp"), ("pool", *_ACTIVATION)),
     _chain(Comparison.ops, ("select", "select", "logical_and", "logical_or"), rejoins=None),
+    *[_chain("pool", "pool")] * 2,
+    _chain(
+        ("pool", "pool", "add", "add", "mul", "conv2d"), _VIEW, ("dequantize", "dequantize", "pool", *_LINEAR)
+    ),
+    _chain("dequantize", ("pad", "pad", "broadcast_to", *_VIEW)),
+    _chain(("pad", "clamp", *_VIEW), "quantize"),
     _chain("quantize", "dequantize"),
     _chain("dequantize", ("pool", "pool", "reshape", "clamp", *_ANY), "quantize"),
 )

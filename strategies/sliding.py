@@ -4,11 +4,12 @@ from typing import Literal, NamedTuple
 
 from ..graph.ops import WindowAxis
 from ..graph.tensor import Shape
+from . import extents
 from .choices import Choices
 
 # Libraries keep special paths for square and global windows, and overflow in large ones.
-Style = Literal["free", "square", "global", "large"]
-STYLES: tuple[Style, ...] = ("free",) * 9 + ("square",) * 9 + ("global",) * 2 + ("large",) * 2
+Style = Literal["free", "square", "global", "large", "long"]
+STYLES: tuple[Style, ...] = ("free",) * 9 + ("square",) * 9 + ("global",) * 2 + ("large",) * 2 + ("long",)
 
 
 class Kernel(NamedTuple):
@@ -29,25 +30,30 @@ SUMS_OVERFLOW = 900  # elements in a window, past which narrow accumulators give
 def kernel(choices: Choices, rank: int, budget: int, style: Style | None = None) -> Kernel:
     style = style or choices.pick(STYLES)
     if style == "square" and choices.chance(0.55):  # the windows of real networks
-        size, stride = choices.pick(((2, 2), (2, 2), (3, 2), (3, 1)))
+        size, stride = choices.pick(((2, 2), (2, 2), (3, 2), (3, 1), (1, 2)))
         return Kernel(style, (size,) * rank, stride)
     if style == "square":
         return Kernel(style, (choices.pick((2, 2, 3, 3, 3, 1, 4, 5, 7)),) * rank)
     if style == "free":
         return Kernel(style, tuple([choices.pick((1, 1, 2, 2, 2, 3, 3, 4, 5, 6)) for _ in range(rank)]))
+    if style == "long":  # on one axis, as in a 1×7 convolution
+        along = choices.integer(0, rank - 1)
+        return Kernel(
+            style, tuple([extents.wide(choices, budget) if axis == along else 1 for axis in range(rank)])
+        )
     reach = max(2, int(min(budget, 4096) ** (1 / rank)))
     return Kernel(style, tuple([choices.integer(1 + reach // 3, reach) for _ in range(rank)]))
 
 
 def window_axes(
-    choices: Choices, wish: Kernel, spatial: Shape, *, dilates: bool, pools: bool
+    choices: Choices, wish: Kernel, spatial: Shape, *, dilates: bool, pools: bool, plain: bool = False
 ) -> list[WindowAxis]:
     """A pooling window may round up and must hold data. A convolution's may lie wholly in padding."""
-    ceil = pools and choices.chance(0.4)
+    ceil = pools and not plain and choices.chance(0.4)
     if wish.style == "global":
         return [WindowAxis(n, n, choices.pick((1, 1, n)), ceil=ceil) for n in spatial]
-    padding = choices.pick(("none", "none", "same", "symmetric", "free", "free"))
-    dilated = dilates and choices.chance(0.15 if wish.style == "square" else 0.4)
+    padding = "none" if plain else choices.pick(("none", "none", "same", "symmetric", "free", "free"))
+    dilated = dilates and not plain and choices.chance(0.15 if wish.style == "square" else 0.4)
     axes: list[WindowAxis] = []
     for extent, size in zip(spatial, wish.sizes, strict=True):
         if wish.style == "square" and axes:
@@ -56,7 +62,10 @@ def window_axes(
             usual = (1, 1, 2, 2, 2, 2, size) if wish.style == "square" else (1, 1, 2, 2, 3, size)
             stride = wish.stride or choices.pick((*usual, 3, size + 1))
             dilation = choices.pick((1, 2, 2, 3, 4)) if dilated else 1
-        if wish.style == "large":  # keeps the reads near the size of the input
+            if extent > 2 * size + 4 and not wish.stride and choices.chance(0.15):
+                far = extents.wide(choices, max(1, (extent - 1) // size))
+                stride, dilation = (stride, far) if dilated else (far, dilation)
+        if wish.style in ("large", "long"):  # keeps the reads near the size of the input
             stride = max(stride, min(size, extent - size) // 3)
         axis = WindowAxis(extent, size, stride, dilation=dilation, ceil=ceil)
         axes.append(_made_valid(_padded(choices, axis, padding), pools))
@@ -71,7 +80,7 @@ def _padded(choices: Choices, axis: WindowAxis, padding: str) -> WindowAxis:
     elif padding == "symmetric":
         before = after = choices.pick((axis.size // 2, min(1, axis.size - 1), (axis.span - 1) // 2))
     else:
-        most = min(axis.span - 1, 8) + choices.chance(0.3) * 2
+        most = min(axis.span - 1, 8 if axis.size < 10 else 300) + choices.chance(0.3) * 2
         before, after = choices.integer(0, most), choices.integer(0, most)
     return axis._replace(before=before, after=after)
 
