@@ -159,7 +159,8 @@ def renamed(case: Case) -> Case:
         node.replace(name=names[node.name], inputs=tuple(map(names.get, node.inputs)), related=())
         for node in graph.nodes
     ]
-    inputs = {names[name]: kind for name, kind in graph.inputs.items()}
+    by_first_use = [name for name in (*wishes, *graph.inputs) if name in graph.inputs]
+    inputs = {names[name]: graph.inputs[name] for name in by_first_use}
     memory = {names[name]: storage for name, storage in case.hints.memory.items()}
     values = {names[name]: array for name, array in case.values.items()}
     return Case(
