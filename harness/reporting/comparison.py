@@ -39,18 +39,13 @@ def compare(new: Report, old: Report, options: Options) -> Report:
 
 
 def _one_cause(old: Finding, new: Finding) -> bool:
-    """An id changes when a fault is fixed in some of its ops or dtypes; what is left of it is not new."""
+    """An id changes when a fault is fixed in some of its ops or dtypes, and may between our own versions."""
     if old.id == new.id or not old.trigger or (old.backend, old.symptom) != (new.backend, new.symptom):
         return old.id == new.id
     narrower = all(
         set(new.trigger.get(key, Condition()).among) <= set(c.among) for key, c in old.trigger.items()
     )
-    return (
-        narrower
-        and old.trigger != new.trigger
-        and old.trigger.keys() <= new.trigger.keys()
-        and same_cause(old.trigger, new.trigger)
-    )
+    return narrower and old.trigger.keys() <= new.trigger.keys() and same_cause(old.trigger, new.trigger)
 
 
 class _Replayer:

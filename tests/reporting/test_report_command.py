@@ -17,6 +17,7 @@ from graphparity.harness.cli.report import report
 from graphparity.harness.reporting.comparison import compare
 from graphparity.harness.reporting.merging import merge
 from graphparity.harness.runs.folder import RunFolder, load_run
+from graphparity.harness.runs.records import Condition
 
 ROOT = Path(__file__).parents[2]
 
@@ -81,6 +82,12 @@ def test_a_finding_of_the_baseline_does_not_fail_the_gate(fuzzed):
     assert ElementTree.parse("reports/combined/junit.xml").find(".//failure") is None
     found, _ = statuses(fuzzed("WrongBoth"), fuzzed("WrongMaximum"))
     assert found == [("new", "add"), ("still failing", "maximum")]
+
+
+def test_a_baseline_finding_under_another_id_is_known_by_its_trigger(tmp_path):
+    trigger = {"pool.op": Condition(among=("avg",)), "pool.overhang": Condition(least=1)}
+    old, new = (save_run(tmp_path / name, [mismatch(name * 8, trigger=trigger)]) for name in "ab")
+    assert statuses(new, old)[0] == [("still failing", "pool")]
 
 
 def test_a_finding_that_the_run_missed_is_not_fixed(fuzzed):
