@@ -60,12 +60,15 @@ class TensorFlowBackend(TensorFlowRunner):
         from tensorflow.python import pywrap_tfe
         from tensorflow.python.eager import context
         from tensorflow.python.framework import ops
+        from tensorflow.python.ops import gen_array_ops
 
         # By default each new set of attributes is first wrapped in a function of one op, which takes ten
         # times as long as the call. The kernel is the same without.
         context.ensure_initialized()
         pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
-        self.scope["tf"] = _Bare(self.tf)
+        self.scope["tf"] = bare = _Bare(self.tf)
+        # These two call their op through a second layer of wrappers, and with the same arguments.
+        vars(bare).update(transpose=gen_array_ops.transpose, reshape=gen_array_ops.reshape)
         # What tf.constant comes down to, which takes twice as long.
         self._tensor = partial(ops.EagerTensor, device=context.context().device_name)
         self.int32_tensor = lru_cache(2**14)(partial(self._tensor, dtype=self.tf.int32.as_datatype_enum))

@@ -86,7 +86,7 @@ class Display:
             case events.FileReplayed(result):
                 detail = (
                     f" ({result.detail.strip().splitlines()[-1]})"
-                    if result.outcome == "could not run" and result.detail.strip()
+                    if result.outcome in ("could not run", "passes") and result.detail.strip()
                     else ""
                 )
                 self._say(printable(f"{result.outcome}: {result.file} on {result.backend}{detail}"))

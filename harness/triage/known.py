@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
 
 from ...backends.protocol import Greeting
 from ...graph.case import Case
@@ -37,6 +38,14 @@ class KnownCase(NamedTuple):
     def is_sure_on(self, backend: str, version: str) -> bool:
         """Anywhere else, the entry counts only if its own case fails there."""
         return backend == self.known.backend and version in self.known.seen_in
+
+    def may_be_fixed_in(self, version: str) -> bool:
+        """An earlier release, or another build of the same one, may never have had the bug."""
+        try:
+            running, *seen = (Version(Version(each).public) for each in (version, *self.known.seen_in))
+        except InvalidVersion:
+            return True
+        return not seen or version in self.known.seen_in or running > min(seen)
 
     def looks_like(self, symptom: Symptom, wrong: WrongOutput | None, found: Features) -> bool:
         known = self.known

@@ -94,6 +94,14 @@ def test_assert_parity_passes_on_a_known_bug_and_raises_on_a_new_one(known):
             gp.assert_parity(KNOWN_BUG, [spec(LosesInfinity)])
 
 
+class Earlier(Fixed):
+    version = "0.9"
+
+
+class OtherBuild(Fixed):
+    version = "1+neon"
+
+
 class OnlyAdds(Fixed):
     ops = ("add",)
 
@@ -117,6 +125,8 @@ def test_a_finding_is_added_and_then_replayed_as_failing_fixed_or_not_run(tmp_pa
     for backend, status, outcome in [
         (LosesInfinity, 0, "still failing"),
         (Fixed, 0, "fixed"),
+        (Earlier, 0, "passes"),
+        (OtherBuild, 0, "passes"),
         (OnlyAdds, 2, "could not run"),
     ]:
         result = graphparity("replay", "reports/known", "--backend", spec(backend), cwd=tmp_path)
