@@ -82,7 +82,7 @@ def feature_map(choices: Choices, elements: int) -> tuple[int, int, int]:
 def reshaped(choices: Choices, source: Shape, ranks: tuple[int, ...] = RANKS) -> Shape:
     """A shape with the same number of elements."""
     size, rank = math.prod(source), choices.pick(ranks)
-    if rank == 0 and size == 1:
+    if size == 1 and 0 in ranks and (rank == 0 or choices.chance(0.4)):
         return ()
     extents = [1] * max(rank, 1)
     # Moving whole axes gives the flattens and squeezes of real models; moving primes gives all the rest.
@@ -134,6 +134,8 @@ def squeezed(choices: Choices, target: Shape) -> Shape:
 
 def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
     """A shape that broadcasts with `other`: the same one, a smaller one, or one that stretches it too."""
+    if (leading := _leading_parts(other, budget)) and choices.chance(0.3):
+        return choices.pick(leading)
     style = choices.integer(0, 9)
     if style < 3:
         return other
@@ -143,3 +145,14 @@ def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -
     gap = len(larger) - len(other)
     shared = [index >= gap and other[index - gap] > 1 for index in range(len(larger))]
     return tuple([1 if keep and choices.chance(0.5) else n for n, keep in zip(larger, shared, strict=True)])
+
+
+def _leading_parts(shape: Shape, budget: int) -> list[Shape]:
+    """Its first axes, where they also fit its last. Aligned at the wrong end, they then raise no error."""
+    parts = []
+    for rank in range(1, len(shape)):
+        pairs = list(zip(shape[:rank], shape[-rank:], strict=True))
+        if max(shape[:rank]) > 1 and all(first == last or 1 in (first, last) for first, last in pairs):
+            size = math.prod(shape[:-rank]) * math.prod(map(max, pairs))
+            parts += [shape[:rank]] * (size <= max(budget, math.prod(shape)))
+    return parts

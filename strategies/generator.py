@@ -15,6 +15,7 @@ from .deck import Deck
 from .nodes import Request, add_node, ranks_for, takes
 from .patterns import Pattern
 from .pruning import pruned
+from .scalars import add_by_scalar, every_scalar
 from .space import Space
 from .twins import add_twin
 
@@ -29,6 +30,7 @@ DENSE_SHARE = 0.55
 DENSE_BUDGET = 160
 # So many of the other cases also hold a window for which libraries keep a path of its own.
 SPECIAL_SHARE = 0.45
+SCALAR_EVERY = 5  # one case in so many ends with an op by a notable scalar, if it has room
 _RUNS_A_CASE = 4  # cards set aside for each
 _ROOM_FOR_A_RUN = 4  # two ops, each with a constant
 _WEIGHTS = {
@@ -59,6 +61,7 @@ class Generator:
         self._runs = Deck(pairs + self._patterns * (len(pairs) // (3 * len(patterns.PATTERNS)) + 1))
         self._sequels = patterns.weighted_steps(self._table)
         self._specials = Deck(_with_windows(cells, sliding.SPECIAL))
+        self._scalars = Deck(every_scalar(self._table))
         self._layers = Deck(
             _layers(cells) if space.min_nodes == 1 and space.tensor_cap > 1.5 * LAYER_ELEMENTS else []
         )
@@ -102,6 +105,9 @@ class Generator:
         swarm += [node.op for node in builder.nodes.values() if node.inputs and choices.chance(0.3)]
         while builder.room:
             self._grow(builder, swarm)
+        builder.room = space.max_nodes - len(builder.nodes)
+        if self._scalars.cards and builder.room and index % SCALAR_EVERY == 0:
+            add_by_scalar(builder, self._scalars.deal(seed, index // SCALAR_EVERY))
         return builder.finish()
 
     def draw(self, choices: Choices) -> Case:

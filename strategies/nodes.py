@@ -113,6 +113,8 @@ def _transpose(b: Builder, request: Request) -> str:
     elif rank in _WINDOW_RANKS and choices.chance(0.3):
         pair = _layouts(rank)
         perm = layout_perm(*choices.pick((pair, pair[::-1])))
+    elif rank > 3 and choices.chance(0.6 if request.then in _RANKS else 0.2):  # the batch stays first
+        perm = (0, *(1 + axis for axis in choices.permutation(rank - 1)[::-1]))
     else:
         perm = choices.permutation(rank)[::-1]
     return b.add("transpose", x, perm=perm)
@@ -125,7 +127,11 @@ def _broadcast_to(b: Builder, request: Request) -> str:
             "broadcast_to", x, shape=extents.stretched(b.choices, b.types[x].shape, b.cap, b.theme.rank)
         )
     shape = extents.shape(b.choices, _least_shape(b, request.then), b.theme.budget)
-    kind = b.new_type(request.dtype, extents.squeezed(b.choices, shape))
+    source = extents.squeezed(b.choices, shape)
+    if request.then in _RANKS and b.choices.chance(0.3):  # one value for each channel, in either layout
+        kept = b.choices.pick((1, len(shape) - 1))
+        source = tuple([n if axis == kept else 1 for axis, n in enumerate(shape)])
+    kind = b.new_type(request.dtype, source)
     return b.add("broadcast_to", b.fresh(kind, b.profile("broadcast_to", kind.dtype)), shape=shape)
 
 

@@ -121,3 +121,12 @@ def test_a_campaign_soon_has_each_op_read_each_other_and_look_alikes_side_by_sid
                 differences.add(tuple(k for k, v in first.attributes().items() if getattr(second, k) != v))
     assert edges == set(itertools.product(ops, ops))
     assert differences >= {(), ("padding",), ("stride",), ("rounding",), ("kind",), ("value",), ("min",)}
+
+
+def test_a_campaign_soon_divides_by_each_notable_scalar():
+    generator, divisors = Generator(Space(ops=("div",), dtypes=("float16",))), set()
+    for case in (generator.case(0, index) for index in range(150)):
+        constants = {node.name: node.value.array for node in case.graph.nodes if not node.inputs}
+        seconds = [(case.values | constants).get(node.inputs[1]) for node in case.graph.nodes if node.inputs]
+        divisors |= {repr(float(x.item())) for x in seconds if x is not None and x.size == 1}
+    assert divisors >= {"nan", "inf", "-inf", "0.0", "-0.0", "65504.0", "-65504.0", repr(2.0**-16)}
