@@ -10,7 +10,7 @@ from ...graph.case import Case
 from ...graph.errors import InvalidCase
 from ...graph.ops import Sliding
 from ..running.trial import Trial
-from ..running.verdict import Unsupported, fails_with
+from ..running.verdict import Failure, Unsupported, fails_with
 from ..runs.records import Condition, Symptom, Trigger
 from ..shrinking.draft import Draft
 from ..shrinking.fillings import refilled, scrambled
@@ -45,8 +45,13 @@ class Explanation(NamedTuple):
     complete: bool = True  # if not, the trigger also holds all that was never put to the test
 
 
-def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = lambda _: True) -> Explanation:
-    """Cases that are not `allowed` fail for a known reason, and so show nothing."""
+def explain(
+    minimal: Failing,
+    probe: Probe,
+    allowed: Callable[[Case], bool] = lambda _: True,
+    is_known: Callable[[Failure, Features], bool] = lambda *_: False,
+) -> Explanation:
+    """Cases that are not `allowed`, and failures that are known, have another cause and so show nothing."""
     symptom, draft = minimal.failure.symptom, Draft(minimal.trial.case)
     own = features(minimal.trial.case)
     needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
@@ -71,6 +76,10 @@ def explain(minimal: Failing, probe: Probe, allowed: Callable[[Case], bool] = la
             shown = _with_other_values(case, symptom, probe)
         if verdict is None and not shown and not is_counted(draft) and case.graph != minimal.trial.case.graph:
             shown = _with_like_values(case, minimal, probe)
+        if shown and shown is not case:
+            found, verdict = features(shown), probe(Trial(shown))
+        if shown and isinstance(verdict, Failure) and is_known(verdict, found):
+            continue
         # Another kernel shares the fault only if it needs the same things.
         simpler = escapes(_common(own, found), shown, symptom, probe) if shown and other_kernel else ()
         if shown and not any(allowed(other.trial.case) for other in simpler):

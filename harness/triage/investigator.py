@@ -179,7 +179,7 @@ class Investigator:
         match = self._recognizer.match(minimal.failure, features(minimal.trial.case))
         if match and match in earlier:  # not one that fits only now that the error has shrunk too
             return self._repeat(match, start, minimal, probe)
-        explanation = explain(minimal, probe, allowed)
+        explanation = explain(minimal, probe, allowed, self._recognizer.is_known)
         signature = self._identified(minimal, explanation, shown, earlier, probe)
         if not self._is_met(signature):
             smallest = with_fewest_elements(minimal, probe, explanation.trigger, allowed)

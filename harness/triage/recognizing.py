@@ -42,6 +42,10 @@ class Recognizer:
                 return match
         return None
 
+    def is_known(self, failure: Failure, found: Features) -> bool:
+        match = self.match(failure, found)
+        return match is not None and match.id in self.known
+
     def confirms(self, identity: str) -> bool:
         """A known bug that this version has fixed, or this mode lacks, explains nothing, and is forgotten."""
         entry, greeting = self.known.get(identity), self._subject.runner.greeting

@@ -147,3 +147,27 @@ def test_every_case_can_be_measured_and_no_explanation_sees_a_measure():
         assert keys.isdisjoint(found)
         seen |= {key.partition(".")[2] for key in keys if found.get(key)}
     assert seen == MEASURES
+
+
+class FoldsBadly(PlainBackend):
+    """Two bugs with constants: anything over infinity is 0, and a maximum with infinity is dropped."""
+
+    name, version = "folding", "1"
+
+    def combine(self, step, a, b):
+        if step.producer("constant", 1) and step.node.op in ("div", "maximum"):
+            wrong = 0 if step.node.op == "div" else a
+            return np.where(np.isposinf(b), wrong, super().combine(step, a, b))
+        return super().combine(step, a, b)
+
+
+def test_an_explanation_keeps_the_values_it_needs_and_owes_nothing_to_a_known_bug():
+    def by_infinity(op, x):
+        return case(constant("c", tensor(np.inf)), node(op, "x", "c"), x=tensor(x))
+
+    maximum = {"elementwise.op": Condition(("maximum",)), "elementwise.second": Condition(("inf",))}
+    known = KnownCase(replace(ENTRY, backend="folding", triggers=(maximum,)), by_infinity("maximum", 1.0))
+    checker = checker_of("harness.test_known_matching:FoldsBadly", known=[known])
+    (finding,) = findings_of(checker, [by_infinity("div", -np.inf)])
+    assert finding.trigger["elementwise.op"].among == ("div",)
+    assert "values.non_finite" in finding.trigger
