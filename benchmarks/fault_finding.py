@@ -6,9 +6,9 @@ python benchmarks/fault_finding.py [NAME ...] [--seeds 5] [--only held-out] [--v
 import argparse
 import os
 import statistics
+import sys
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from faults import FAULTS, Fault
@@ -173,7 +173,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["tuning", "held-out"])
     parser.add_argument("--verbose", action="store_true", help="print each finding")
     arguments = parser.parse_args()
-    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # the runners import the faults too
     np.seterr(all="ignore")
     groups: dict[str, list[list[Hunt]]] = {}
     print("| fault | origin | cases | seconds | shrunk nodes/elements | minimal | findings | ids | usual |")
