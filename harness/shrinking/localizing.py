@@ -45,10 +45,10 @@ def localize(
                     best = Failing(trial, verdict)
                     break
         else:
-            return _last_node_alone(best, probe) or best
+            return last_node_alone(best, probe) or best
 
 
-def _last_node_alone(start: Failing, probe: Probe) -> Failing | None:
+def last_node_alone(start: Failing, probe: Probe) -> Failing | None:
     """A right but unusual result, such as a sum that overflowed, may be what the next node gets wrong."""
     case, wrong = start.trial.case, start.failure.wrong
     if not (wrong and wrong.actual and 1 < len(operations(case)) <= _FEW_NODES):

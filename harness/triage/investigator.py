@@ -12,7 +12,7 @@ from ..running.trial import Trial
 from ..running.verdict import Failure, fails_with
 from ..runs.records import Signature, Stability, Trigger
 from ..shrinking.cutting import cut_to, operations
-from ..shrinking.localizing import localize
+from ..shrinking.localizing import last_node_alone, localize
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import Reducer
 from .explaining import Explanation, escapes, explain, needs_no_more
@@ -179,6 +179,10 @@ class Investigator:
         match = self._recognizer.match(minimal.failure, features(minimal.trial.case))
         if match and match in earlier:  # not one that fits only now that the error has shrunk too
             return self._repeat(match, start, minimal, probe)
+        # In a large case, an earlier node may have taken its leeway in too many ways to guess.
+        alone = last_node_alone(minimal, probe)
+        if alone and (match := self._recognizer.match(alone.failure, features(alone.trial.case))):
+            return self._repeat(match, start, alone, probe)
         explanation = explain(minimal, probe, allowed, self._recognizer.is_known)
         signature = self._identified(minimal, explanation, shown, earlier, probe)
         if not self._is_met(signature):

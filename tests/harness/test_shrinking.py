@@ -139,10 +139,10 @@ def test_one_fused_kernel_is_one_finding_whatever_geometry_seemed_to_matter():
 class OverflowsThenWraps(PlainBackend):
     """Its half-precision sums may overflow, as it declares. Its one fault is to quantize infinity to 0."""
 
-    allow = ("half_accumulate",)
+    allow, dtypes = ("half_accumulate",), ("float16", "float32", "uint8")
 
     def total(self, step, terms):
-        return super().total(step, terms).astype(np.float16).astype(np.float32)
+        return super().total(step, terms).astype(step.x.dtype).astype(np.float32)
 
     def quantize(self, step):
         return np.where(np.isinf(step.x), 0, super().quantize(step)).astype(step.node.dtype)
@@ -154,6 +154,15 @@ def test_a_fault_that_an_unusual_right_result_brings_out_is_blamed_on_its_own_no
     checker = checker_of("harness.test_shrinking:OverflowsThenWraps")
     (finding,) = findings_of(checker, [case(mean, codes, x=full(40_000, 1, 1, 2, dtype="float16"))])
     assert [each.op for each in finding.case.graph.nodes] == ["quantize"]
+
+
+def test_it_is_a_repeat_even_if_only_some_of_the_results_are_unusual():
+    mean = pool("avg", "NCW", (2,), name="mean")
+    codes = node("quantize", "mean", dtype="uint8", quant=Quant(1.0, 0))
+    alone = case(codes.replace(inputs=("x",)), x=tensor([np.inf], "float16"))
+    # The second sum may overflow, as far as the reference knows, but does not.
+    partly = case(mean, codes, x=tensor([[[40_000, 40_000], [32_752, 32_752]]], "float16"))
+    assert len(findings_of(checker_of("harness.test_shrinking:OverflowsThenWraps"), [alone, partly])) == 1
 
 
 def test_a_fault_in_what_all_ops_share_is_one_finding():
