@@ -60,6 +60,8 @@ def values(choices: Choices, kind: TensorType, profile: str) -> Array:
         numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
     elif kind.dtype == "bool":
         numbers = choices.bulk().random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
+        if kind.size > 1 and choices.chance(0.7):  # a small mask would often be all of one value
+            numbers[-1] = not numbers[0]
     else:
         plain = "moderate" if "special" in profile or profile == "assorted" else profile
         expand = _floats if kind.dtype in FLOATS else _codes if kind.quant else _integers

@@ -134,8 +134,10 @@ def squeezed(choices: Choices, target: Shape) -> Shape:
 
 def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
     """A shape that broadcasts with `other`: the same one, a smaller one, or one that stretches it too."""
-    if (leading := _leading_parts(other, budget)) and choices.chance(0.3):
-        return choices.pick(leading)
+    if (leading := _leading_parts(other, budget)) and choices.chance(0.5):
+        return choices.pick([leading[0], *leading])
+    if len(other) > 1 and other[-1] > 1 and choices.chance(0.1):  # a bias, the commonest broadcast of all
+        return other[-1:]
     style = choices.integer(0, 9)
     if style < 3:
         return other
