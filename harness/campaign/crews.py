@@ -10,7 +10,7 @@ from .messages import Job
 from .options import Options
 from .remote import RemoteCrew
 from .sites import LocalSite
-from .worker import Batch, Progress, Sighted, Worker
+from .worker import Batch, Hint, Progress, Sighted, Worker
 
 
 class Crew(Protocol):
@@ -45,8 +45,8 @@ class SoloCrew:
 
     size = 1
 
-    def __init__(self, options: Options, seed: int, known: list[KnownCase]) -> None:
-        self._worker = Worker(options, seed, known)
+    def __init__(self, options: Options, seed: int, known: list[KnownCase], hint: Hint | None = None) -> None:
+        self._worker = Worker(options, seed, known, hint)
         self._batch: Batch | None = None
         self.backends, self.space = self._worker.backends(), self._worker.space
 

@@ -180,8 +180,8 @@ def _replay_one(
             )
         if result or failed_before:
             outcome, detail = _outcome(result or Result(None), failed_before)
-            known, runner = stored.known, runners.get(name)
-            if outcome == "fixed" and known and runner and not known.may_be_fixed_in(runner.greeting.version):
+            known = stored.known if outcome == "fixed" and name != OPTIMIZER else None
+            if known and not known.may_be_fixed_in(runners[name].greeting.version):
                 outcome, detail = "passes", f"it was seen in {', '.join(known.known.seen_in)}"
             yield Replayed(stored.label, name, outcome, detail, result.findings if result else ())
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...graph.case import Case
 from ...strategies.generator import Generator
 from ...strategies.space import DEFAULT_MAX_NODES
 from .. import interrupts
@@ -26,6 +27,8 @@ GROWTH_ALLOWED = 512 << 20  # bytes that a runner may gain before it is replaced
 # A smaller gain is undone only now and then: that keeps a soak's memory flat, and costs few start-ups.
 _CREEP_ALLOWED = 112 << 20
 _CREEP_SECONDS = 30.0
+
+Hint = Callable[[Case, int], Case]  # sets hints on a generated case, given its index
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,18 @@ class Progress:
 
 
 class Worker:
-    def __init__(self, options: Options, seed: int, known: list[KnownCase]) -> None:
+    def __init__(self, options: Options, seed: int, known: list[KnownCase], hint: Hint | None = None) -> None:
         panel = open_panel(options.backends, options.timeout)
         self.space = claimed(options.space(), panel)
-        self._generator = Generator(self.space)
+        self._generator, self._hint = Generator(self.space), hint
         self._checker = Checker(
             panel,
             options.passes,
             known,
             max_elements=options.max_elements,
             paced=options.cases is None,
-            may_join_users=options.max_nodes
-            == DEFAULT_MAX_NODES,  # a limit of the user's may be the backend's
+            # A limit of the user's may be the backend's.
+            may_join_users=options.max_nodes == DEFAULT_MAX_NODES,
         )
         self._seed = seed
         self._chunk = 1
@@ -129,7 +132,8 @@ class Worker:
     def _check_chunk(self, progress: Progress, note: Callable[[int, Sighting], None]) -> None:
         started, cases, elements = time.monotonic(), [], 0
         for index in range(progress.reached, min(progress.reached + self._chunk, progress.batch.stop)):
-            cases.append(case := self._generator.case(self._seed, index))
+            case = self._generator.case(self._seed, index)
+            cases.append(self._hint(case, index) if self._hint else case)
             elements += sum([kind.size for kind in case.graph.types.values()])
             if elements > _CHUNK_ELEMENTS:
                 break

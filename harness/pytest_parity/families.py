@@ -1,6 +1,6 @@
 """The built-in fuzzing tests: each is a campaign over one family of cases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
 
@@ -9,20 +9,16 @@ from msgspec import structs
 from ...graph.case import Case
 from ...graph.errors import UsageError
 from ...graph.ops import OPS, Broadcasting, Pooling, Sliding
-from ...strategies.generator import Generator
-from ...strategies.space import Space
 from ..campaign.checker import claimed
 from ..campaign.crews import SoloCrew
 from ..campaign.events import Listener
 from ..campaign.fuzzing import Campaign
 from ..campaign.options import Options
 from ..campaign.recorder import Recorder, new_summary
-from ..campaign.worker import Worker
+from ..campaign.worker import Hint
 from ..running.runner import Runner
 from ..runs.records import Finding
-from ..triage.known import KnownCase, load_known
-
-Hint = Callable[[Case, int], Case]  # given a case and its index
+from ..triage.known import load_known
 
 
 class Family(NamedTuple):
@@ -50,7 +46,8 @@ class Family(NamedTuple):
         options = self.narrow(options)
         seed = seed * len(FAMILIES) + FAMILIES.index(self)  # or two families could make the same graphs
         recorder = Recorder(new_summary(seed, []), None, listener, earlier)
-        with closing(_HintingCrew(options, seed, load_known(options.known), self.hint)) as crew:
+        # Always one worker: under pytest, it is pytest-xdist that spreads the work.
+        with closing(SoloCrew(options, seed, load_known(options.known), self.hint)) as crew:
             Campaign(options, crew, recorder).run()
         return recorder
 
@@ -76,27 +73,3 @@ FAMILIES = (
     Family("mixed_layouts", _ops_of(Sliding), ("transpose", "pad", "constant"), _mixed_layout),
     Family("mixed_graphs"),
 )
-
-
-class _HintingGenerator(Generator):
-    def __init__(self, space: Space, hint: Hint) -> None:
-        super().__init__(space)
-        self._hint = hint
-
-    def case(self, seed: int, index: int) -> Case:
-        return self._hint(super().case(seed, index), index)
-
-
-class _HintingWorker(Worker):
-    def __init__(self, options: Options, seed: int, known: list[KnownCase], hint: Hint) -> None:
-        super().__init__(options, seed, known)
-        self._generator = _HintingGenerator(self.space, hint)
-
-
-class _HintingCrew(SoloCrew):
-    """Always one worker: under pytest, it is pytest-xdist that spreads the work."""
-
-    def __init__(self, options: Options, seed: int, known: list[KnownCase], hint: Hint | None) -> None:
-        super().__init__(options, seed, known)
-        if hint:
-            self._worker = _HintingWorker(options, seed, known, hint)
