@@ -1,0 +1,32 @@
+"""max_pool_indices gives wrong values"""
+
+import sys
+from math import inf
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+torch.set_num_threads(1)
+print("torch", torch.__version__)
+
+x = torch.tensor([[[[[-inf]]]]], dtype=torch.float32)
+x_bytes = x.untyped_storage().tolist()
+
+@torch.compile(fullgraph=True, dynamic=False)
+def model(x):
+    y = F.max_pool3d(x, kernel_size=(1, 1, 2), stride=(1, 1, 2), padding=(0, 0, 1),
+        return_indices=True)[1].int()
+    return y
+
+y = model(x)
+
+actual = y.numpy()
+expected = np.array([[[[[0]]]]], np.int32)
+print("expected:", expected, "actual:", actual, sep="\n")
+assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
+ok = np.array_equal(actual, expected)
+
+assert x.untyped_storage().tolist() == x_bytes, "an input was changed"
+print("right" if ok else "WRONG")
+sys.exit(0 if ok else 1)
