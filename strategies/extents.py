@@ -2,8 +2,11 @@
 
 import math
 from bisect import bisect_right
+from contextlib import suppress
 
+from ..graph.errors import InvalidCase
 from ..graph.limits import MAX_RANK
+from ..graph.ops.elementwise import broadcast_shape
 from ..graph.tensor import Shape
 from .choices import Choices
 
@@ -151,10 +154,9 @@ def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -
 
 def _leading_parts(shape: Shape, budget: int) -> list[Shape]:
     """Its first axes, where they also fit its last. Aligned at the wrong end, they then raise no error."""
-    parts = []
-    for rank in range(1, len(shape)):
-        pairs = list(zip(shape[:rank], shape[-rank:], strict=True))
-        if max(shape[:rank]) > 1 and all(first == last or 1 in (first, last) for first, last in pairs):
-            size = math.prod(shape[:-rank]) * math.prod(map(max, pairs))
-            parts += [shape[:rank]] * (size <= max(budget, math.prod(shape)))
+    parts, most = [], max(budget, math.prod(shape))
+    for part in (shape[:rank] for rank in range(1, len(shape))):
+        with suppress(InvalidCase):
+            if max(part) > 1 and math.prod(broadcast_shape(shape, part)) <= most:
+                parts.append(part)
     return parts

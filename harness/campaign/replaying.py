@@ -179,16 +179,18 @@ def _replay_one(
                 runners[name].spec == stored.origin.backend or runners[name].greeting.name == known_on
             )
         if result or failed_before:
-            outcome, detail = _outcome(result or Result(None), failed_before)
-            known = stored.known if outcome == "fixed" and name != OPTIMIZER else None
-            if known and not known.may_be_fixed_in(runners[name].greeting.version):
-                outcome, detail = "passes", f"it was seen in {', '.join(known.known.seen_in)}"
+            version = runners[name].greeting.version if name in runners else ""  # the optimizer has none
+            outcome, detail = _outcome(result or Result(None), failed_before, stored.known, version)
             yield Replayed(stored.label, name, outcome, detail, result.findings if result else ())
 
 
-def _outcome(result: Result, failed_before: bool) -> tuple[Outcome, str]:
+def _outcome(
+    result: Result, failed_before: bool, entry: KnownCase | None, version: str
+) -> tuple[Outcome, str]:
     if isinstance(result.verdict, Unsupported):
         return "could not run", result.verdict.reason
     if isinstance(result.verdict, Failure) and result.findings:
         return "still failing" if failed_before else "fails", result.verdict.message
+    if failed_before and entry and not entry.may_be_fixed_in(version):
+        return "passes", f"it was seen in {', '.join(entry.known.seen_in)}"
     return "fixed" if failed_before else "passes", ""
