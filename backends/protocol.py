@@ -7,6 +7,16 @@ from ..graph.case import Case
 from ..graph.documents import TensorDocument, to_document
 
 PROTOCOL = 1
+# A built-in runner's reason for declining begins so when the fault is ours, and not the framework's.
+ADAPTER_ERROR = "graphparity's adapter failed"
+
+
+class Cpu(Struct, frozen=True, omit_defaults=True):
+    """Frameworks pick their kernels by the instruction set, so a bug may show on one CPU and not the next."""
+
+    model: str = ""
+    instruction_sets: tuple[str, ...] = ()
+    limits: dict[str, str] = {}  # the environment variables that restrict the choice
 
 
 class Greeting(Struct, frozen=True, omit_defaults=True):
@@ -17,6 +27,8 @@ class Greeting(Struct, frozen=True, omit_defaults=True):
     allow: tuple[str, ...] | None = None
     ops: tuple[str, ...] | None = None
     dtypes: tuple[str, ...] | None = None
+    cpu: Cpu | None = None
+    built_in: bool = False  # only graphparity's own runners say so, however they were started
 
 
 class OutputQuant(Struct):
@@ -34,6 +46,7 @@ class Reply(Struct):
     outputs: list[Output] | None = None
     unsupported: str | None = None
     error: str | None = None
+    composed: tuple[str, ...] = ()  # the nodes that reached no kernel of the framework's for their op
 
 
 def line(message: object) -> bytes:

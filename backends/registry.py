@@ -75,6 +75,12 @@ def resolve(path: str) -> Any:
     return resolve_name(f"{__package__}.{path}")
 
 
+def is_built_in(backend_class: type) -> bool:
+    """A user's subclass is not, whatever it calls itself."""
+    path = f"{backend_class.__module__}:{backend_class.__qualname__}"
+    return any(path == f"{__package__}.{entry.backend}" for entry in BUILT_IN.values())
+
+
 def support(backend: str, op: str, dtype: str) -> Support:
     """How a built-in backend runs an op on operands of a dtype."""
     level: Support = resolve(BUILT_IN[backend].source).support(op, dtype)

@@ -17,6 +17,7 @@ from ..graph.documents import from_document
 from ..graph.tensor import Array, dtype_name
 from .base import Backend, Unsupported
 from .protocol import PROTOCOL, Greeting, line
+from .registry import is_built_in
 from .storage import store
 
 
@@ -48,6 +49,7 @@ def greeting(backend: Backend) -> Greeting:
         allow=tuple(backend.allow) or None,
         ops=None if backend.ops is None else tuple(backend.ops),
         dtypes=None if backend.dtypes is None else tuple(backend.dtypes),
+        built_in=is_built_in(type(backend)),
     )
 
 

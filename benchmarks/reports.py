@@ -16,7 +16,8 @@ from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import Tensor
 from graphparity.harness.reporting import write_reports
 from graphparity.harness.runs.folder import REPORT, RunFolder
-from graphparity.harness.runs.records import BackendEntry, Finding, Summary, Symptom, WrongOutput
+from graphparity.harness.runs.records import Finding, Symptom, WrongOutput
+from graphparity.harness.runs.summary import BackendEntry, Summary
 from graphparity.strategies.generator import Generator
 from graphparity.strategies.space import Space
 

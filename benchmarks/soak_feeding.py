@@ -28,7 +28,7 @@ from graphparity.harness.campaign.schedule import BATCH_CASES
 from graphparity.harness.campaign.worker import Batch, Progress
 from graphparity.harness.running.process import Process
 from graphparity.harness.runs.folder import RunFolder
-from graphparity.harness.runs.records import BackendEntry
+from graphparity.harness.runs.summary import BackendEntry
 from graphparity.strategies.generator import Generator
 
 # It imports next to nothing, so that hundreds can start. Its report unpickles as a call of `progress`.

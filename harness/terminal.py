@@ -5,7 +5,7 @@ from pathlib import Path
 from textwrap import indent
 
 from ..backends.registry import BUILT_IN
-from ..graph.reference import evaluate
+from ..graph.reference import accepted_outputs
 from ..graph.text import case_text, graph_text, printable, values_text
 from .runs.records import OPTIMIZER, Finding
 
@@ -39,7 +39,9 @@ def details(finding: Finding, folder: Path | None = None) -> str:
         ]
     parts += ["", *map(printable, finding.message.splitlines()[:_MESSAGE_LINES])]
     if (wrong := finding.wrong) and wrong.actual and wrong.actual.type.size > 1:
-        expected = evaluate(finding.sent)[wrong.name].typical(wrong.actual.type.dtype)
+        expected = accepted_outputs(finding.sent, frozenset(finding.allow))[wrong.name].typical(
+            wrong.actual.type.dtype
+        )
         parts += [f"expected {values_text(expected)}", f"actual   {values_text(wrong.actual.array)}"]
     if finding.explanation:
         parts.append(finding.explanation)

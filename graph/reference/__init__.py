@@ -4,8 +4,9 @@ It shares no arithmetic and no window geometry with any backend, since it is the
 """
 
 from .evaluation import evaluate
+from .outputs import accepted_outputs
 from .pooling import Indices
 from .ranges import Range
 from .traits import STRICT, TRAITS, Traits
 
-__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "evaluate"]
+__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "accepted_outputs", "evaluate"]

@@ -39,7 +39,7 @@ def evaluate(
                 continue
             operands, result = [ranges[name] for name in node.inputs], graph.types[node.name]
             own = traits | {"half_accumulate"} if node.name in folded else traits
-            accepted = _node_range(node, operands, graph.operand_types(node), result, own)
+            accepted = node_range(node, operands, graph.operand_types(node), result, own)
             if chains:
                 accepted = chains.regrouped(node, operands, accepted, result.dtype)
             # A rewritten node mostly has its old range, and then all that follows from it is still good.
@@ -48,7 +48,7 @@ def evaluate(
     return ranges
 
 
-def _node_range(
+def node_range(
     node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
 ) -> Range:
     match node:

@@ -17,7 +17,8 @@ from ...strategies.space import Space
 from ..running.runner import Runner, wait
 from ..running.trial import Optimizer
 from ..running.verdict import Failure, Unsupported, Verdict
-from ..runs.records import OPTIMIZER, BackendEntry, Symptom
+from ..runs.records import OPTIMIZER, Symptom
+from ..runs.summary import BackendEntry
 from ..triage.investigator import Investigator
 from ..triage.known import KnownCase
 from ..triage.ledger import Ledger, Sighting

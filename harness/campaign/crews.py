@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ...strategies.space import Space
-from ..runs.records import BackendEntry
+from ..runs.summary import BackendEntry
 from ..triage.known import KnownCase
 from .messages import Job
 from .options import Options

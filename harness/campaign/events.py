@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..runs.records import Finding, Replayed, Summary
+from ..runs.records import Finding
+from ..runs.summary import Replayed, Summary
 
 
 class Started(NamedTuple):

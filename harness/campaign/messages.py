@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from typing import NamedTuple
 
 from ...strategies.space import Space
-from ..runs.records import BackendEntry
+from ..runs.summary import BackendEntry
 from ..triage.known import KnownCase
 from .options import Options
 from .worker import Batch, Progress, Sighted

@@ -10,7 +10,8 @@ from importlib.metadata import version
 from msgspec import structs
 
 from ..runs.folder import RunFolder
-from ..runs.records import BackendEntry, Finding, FindingEntry, Signature, Summary
+from ..runs.records import Finding, Signature
+from ..runs.summary import BackendEntry, FindingEntry, Summary
 from ..triage.ledger import Ledger, Sighting
 from .checker import Tally
 from .events import Advanced, Found, Listener, Started, ignore

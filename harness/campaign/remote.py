@@ -8,7 +8,7 @@ from typing import Any
 
 from ...graph.errors import UsageError
 from .. import interrupts
-from ..runs.records import BackendEntry
+from ..runs.summary import BackendEntry
 from .messages import Failed, Job, Ready, Stop, decode, encode
 from .sites import Link, Site
 from .worker import Batch, Progress, Sighted

@@ -20,7 +20,8 @@ from ..running.runner import Runner
 from ..running.trial import Trial
 from ..running.verdict import Failure, Unsupported
 from ..runs.folder import RunFolder, holds_run
-from ..runs.records import OPTIMIZER, Outcome, Replayed
+from ..runs.records import OPTIMIZER
+from ..runs.summary import Outcome, Replayed
 from ..triage.known import KnownCase, known_note, load_known
 from ..triage.ledger import Sighting
 from ..triage.subject import Subject

@@ -4,7 +4,7 @@ import math
 import re
 
 from ...graph.errors import UsageError
-from ..runs.records import Summary
+from ..runs.summary import Summary
 
 BATCH_CASES = 1024
 MAX_SHARDS = 65536

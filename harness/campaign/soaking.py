@@ -10,7 +10,8 @@ from ...backends.protocol import PROTOCOL, Greeting
 from ...graph.errors import UsageError
 from ..running.panel import canonical
 from ..runs.folder import Run, RunFolder, holds_run, load_run
-from ..runs.records import Finding, Known, Summary
+from ..runs.records import Finding, Known
+from ..runs.summary import Summary
 from ..triage.known import KnownCase, load_known
 from .events import Listener, ignore
 from .fuzzing import Campaign, choose_seed

@@ -11,7 +11,8 @@ from ...strategies.generator import Generator
 from ...strategies.space import DEFAULT_MAX_NODES
 from .. import interrupts
 from ..running.panel import open_panel
-from ..runs.records import BackendEntry, Signature
+from ..runs.records import Signature
+from ..runs.summary import BackendEntry
 from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting

@@ -15,7 +15,7 @@ from ..campaign import events
 from ..campaign.options import Options
 from ..campaign.recorder import Recorder
 from ..runs.folder import REPORT, RunFolder
-from ..runs.records import Summary
+from ..runs.summary import Summary
 
 INTERRUPTED = 130
 _LOG_SECONDS = 60

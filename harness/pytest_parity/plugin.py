@@ -21,7 +21,7 @@ from ..reporting.report import Report
 from ..running.panel import canonical
 from ..running.runner import command_for
 from ..runs.folder import REPORT, RunFolder, holds_run
-from ..runs.records import Summary
+from ..runs.summary import Summary
 from ..settings import options_from
 from ..terminal import headline
 from ..triage.known import LOCAL_FOLDER, load_known

@@ -13,7 +13,7 @@ from ..campaign.events import Event, Found, Started
 from ..reporting import write_reports
 from ..reporting.merging import merge_backends
 from ..runs.folder import SUMMARY, Run, RunFolder, load_run
-from ..runs.records import Summary
+from ..runs.summary import Summary
 
 
 class _Turn(RunFolder):

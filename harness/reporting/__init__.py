@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ..runs.folder import Run, RunFolder
-from ..runs.records import Finding, Summary
+from ..runs.records import Finding
+from ..runs.summary import Summary
 from .files import write_report
 from .merging import merge
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from msgspec import structs
 
 from ..runs.folder import Run
-from ..runs.records import BackendEntry, Finding
+from ..runs.records import Finding
+from ..runs.summary import BackendEntry
 from .report import Entry, Report
 
 _COUNTS = ("checked", "unsupported", "avoided", "skipped", "unconfirmed")

@@ -10,7 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ...graph.text import printable
-from ..runs.records import Summary
+from ..runs.summary import Summary
 from .card import EMBEDDED_CHARACTERS, Card
 from .coverage import heat_maps
 from .markup import render

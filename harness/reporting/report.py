@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from ..runs.records import BackendEntry, Finding, Summary
+from ..runs.records import Finding
+from ..runs.summary import BackendEntry, Summary
 
 Status = Literal["new", "still failing", "known", "fixed", "not observed"]
 STATUSES: tuple[Status, ...] = get_args(Status)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...graph.tensor import Array
-from ..runs.records import Summary
+from ..runs.summary import Summary
 
 WIDTH, HEIGHT = 600, 100  # of the plot, which the page stretches to fit
 

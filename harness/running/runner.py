@@ -91,7 +91,7 @@ class Runner:
     @property
     def compiles(self) -> bool:
         """Our own backends compile on first use, for however long the machine needs."""
-        return "graphparity.backends" in self._command and self.greeting.name in BUILT_IN
+        return self.greeting.built_in and self.greeting.name in BUILT_IN
 
     @property
     def busy(self) -> bool:

@@ -34,7 +34,13 @@ class Unsupported(NamedTuple):
     reason: str
 
 
-Verdict = Failure | Unsupported | None  # None: the backend was right
+class Unjudged(NamedTuple):
+    """Nothing in the answer was wrong, but a wrong one could have passed as well."""
+
+    reason: str
+
+
+Verdict = Failure | Unsupported | Unjudged | None  # None: the backend was right
 
 
 def fails_with(verdict: Verdict, symptom: Symptom) -> TypeGuard[Failure]:

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from ...backends.reproducer import reproducer
-from ...graph.reference import evaluate
+from ...graph.reference import accepted_outputs
 from .records import Finding
 
 ATTACHMENTS = ("repro.py", "case.onnx")
@@ -11,7 +11,9 @@ ATTACHMENTS = ("repro.py", "case.onnx")
 
 def repro_script(finding: Finding) -> str | None:
     """A stand-alone script, if the backend is a built-in framework."""
-    ranges = evaluate(finding.sent, frozenset(finding.allow))
+    if not finding.built_in:
+        return None
+    ranges = accepted_outputs(finding.sent, frozenset(finding.allow))
     expected = [ranges[name] for name in finding.sent.graph.outputs]
     crashes = finding.symptom.kind == "crash"
     return reproducer(finding.greeted_as, finding.sent, expected, finding.title, crashes)

@@ -16,7 +16,8 @@ from ...graph.documents import from_document, read_tensor, tensor_document, to_d
 from ...graph.errors import InvalidCase, UsageError
 from ...graph.tensor import Tensor
 from .attachments import ATTACHMENTS, attachments
-from .records import FORMAT, OPTIMIZER, Finding, Summary
+from .records import FORMAT, OPTIMIZER, Finding
+from .summary import Summary
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from ...backends.reproducer import reproducer
 from ...graph.case import Case, Graph
 from ...graph.ops import LAYOUTS, Sliding
 from ..running.trial import Optimizer, Trial
-from ..running.verdict import Unsupported, fails_with
+from ..running.verdict import Unjudged, Unsupported, fails_with
 from ..runs.records import Finding, Shrinkage, Trigger
 from ..shrinking.cost import input_elements
 from ..shrinking.draft import Draft
@@ -80,7 +80,9 @@ class Writer:
             spec=subject.runner.spec,
             greeted_as=greeting.name,
             version=greeting.version,
+            built_in=greeting.built_in,
             machine=greeting.machine or "",
+            cpu=greeting.cpu,
             allow=greeting.allow or (),
             symptom=failure.symptom,
             title=wording.title(trial.case, failure.symptom),
@@ -122,6 +124,8 @@ def _in_native_layout(subject: Subject, minimal: Failing, trigger: Trigger) -> F
 
 def _standing(subject: Subject, trial: Trial) -> str:
     verdict = Probe(subject.check)(trial)
+    if isinstance(verdict, Unjudged):
+        return "not judged"
     return "unsupported" if isinstance(verdict, Unsupported) else "wrong" if verdict else "right"
 
 

@@ -9,15 +9,8 @@ from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import Tensor
 from graphparity.harness.reporting import write_reports
 from graphparity.harness.runs.folder import RunFolder
-from graphparity.harness.runs.records import (
-    BackendEntry,
-    Finding,
-    FindingEntry,
-    Known,
-    Summary,
-    Symptom,
-    WrongOutput,
-)
+from graphparity.harness.runs.records import Finding, Known, Symptom, WrongOutput
+from graphparity.harness.runs.summary import BackendEntry, FindingEntry, Summary
 
 MISMATCH = Symptom("mismatch", "values")
 KNOWN = Known(id="k", backend="torch", reason="It is upstream's.", symptom=MISMATCH, triggers=())

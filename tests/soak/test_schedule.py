@@ -4,7 +4,7 @@ import pytest
 
 from graphparity.graph.errors import UsageError
 from graphparity.harness.campaign.schedule import BATCH_CASES, Schedule, parse_shard
-from graphparity.harness.runs.records import Summary
+from graphparity.harness.runs.summary import Summary
 
 
 def work(summary, limit, rng):

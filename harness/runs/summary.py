@@ -1,0 +1,68 @@
+"""A run's summary, as summary.json holds it.
+
+Stored runs must open in every later release: give a new field a default, and never change an old one.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ...backends.protocol import Cpu
+from .records import FORMAT, Kind, Stability
+
+Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
+
+
+class FindingEntry(Struct, kw_only=True):
+    id: str
+    backend: str
+    kind: Kind
+    known: bool
+    case: str  # relative to the run's folder
+    count: int = 1
+    title: str = ""
+    stability: Stability = "repeats"
+
+
+class BackendEntry(Struct, kw_only=True):
+    name: str
+    version: str
+    machine: str
+    cpu: Cpu | None = None
+    checked: int = 0
+    unsupported: int = 0
+    avoided: int = 0  # cases withheld because they would repeat a crash or a hang
+    skipped: int = 0  # cases that it had no time for, beside far faster backends
+    unconfirmed: int = 0  # cases on which it timed out or was killed, and then did right
+    spec: str = ""
+    allow: tuple[str, ...] = ()
+    coverage: dict[str, int] = {}  # checked nodes by "op/dtype/layout/feature"; "-" stands for none
+
+
+class Replayed(Struct, frozen=True):
+    file: str
+    backend: str
+    outcome: Outcome
+    detail: str = ""
+    findings: tuple[str, ...] = ()
+
+
+class Summary(Struct, kw_only=True):
+    format: int = FORMAT
+    seed: int
+    cases: int = 0
+    seconds: float = 0
+    backends: list[BackendEntry] = []
+    findings: list[FindingEntry] = []
+    state: Literal["running", "finished", "interrupted"] = "running"
+    command: list[str] = []  # the arguments that repeat the run
+    started: str = ""  # ISO 8601, in UTC
+    environment: dict[str, str] = {}  # versions of graphparity and Python, and the driver's platform
+    ops: tuple[str, ...] | None = None
+    dtypes: tuple[str, ...] | None = None
+    passes: dict[str, int] = {}  # how often each optimizer pass fired
+    timeline: list[tuple[float, int, int]] = []  # seconds, cases, findings
+    replayed: list[Replayed] = []
+    next_case: int = 0  # every case before this index is done, but for the unfinished ranges
+    unfinished: list[tuple[int, int]] = []
+    shard: tuple[int, int] = (1, 1)  # (I, N): the run takes every Nth batch, from the Ith on
