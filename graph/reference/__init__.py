@@ -7,6 +7,6 @@ from .evaluation import evaluate
 from .outputs import accepted_outputs
 from .pooling import Indices
 from .ranges import Range
-from .traits import STRICT, TRAITS, Traits
+from .traits import STRICT, TRAITS, Traits, trait_problem
 
-__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "accepted_outputs", "evaluate"]
+__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "accepted_outputs", "evaluate", "trait_problem"]

@@ -1,6 +1,6 @@
 """Carries ranges through a graph."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -13,21 +13,27 @@ from .intervals import compare
 from .precision import FLOAT32, flushed, nearest_codes, real_values, tied_with_zero
 from .ranges import Range
 from .reassociation import Chains
-from .traits import STRICT, Traits
+from .traits import STRICT, Traits, traits_at
+
+Settle = Callable[[ops.Node, list[Range], Traits, Range], Range]
 
 
 def evaluate(
-    case: Case, traits: Traits = STRICT, earlier: tuple[Graph, Mapping[str, Range]] | None = None
+    case: Case,
+    traits: Traits = STRICT,
+    earlier: tuple[Graph, Mapping[str, Range]] | None = None,
+    settle: Settle | None = None,
 ) -> dict[str, Range]:
     """The range of every input and node.
 
     `earlier` is another graph on the same inputs with its strict ranges. What the two share is not redone.
+    `settle` gets each node with its operands, traits and range, and returns the range that its readers see.
     """
     graph = case.graph
     earlier_nodes = {node.name: node for node in earlier[0].nodes} if earlier else {}
     known = earlier[1] if earlier else {}
-    chains = Chains(traits) if "reassociate" in traits else None
-    folded = graph.foldable() if "half_accumulate_folded" in traits else ()
+    chains = Chains(traits)
+    folded = graph.foldable() if any(name.startswith("half_accumulate_folded") for name in traits) else ()
     with np.errstate(all="ignore"):
         ranges = {
             name: known.get(name) or flushed(Range.exactly(case.values[name], True), kind.dtype, traits)
@@ -38,10 +44,15 @@ def evaluate(
                 ranges[node.name] = known[node.name]
                 continue
             operands, result = [ranges[name] for name in node.inputs], graph.types[node.name]
-            own = traits | {"half_accumulate"} if node.name in folded else traits
-            accepted = node_range(node, operands, graph.operand_types(node), result, own)
-            if chains:
+            types = graph.operand_types(node)
+            holding = _holding(traits, node, types, result)
+            accumulates = node.name in folded and "half_accumulate_folded" in holding
+            own = traits | {"half_accumulate"} if accumulates else traits
+            accepted = node_range(node, operands, types, result, own)
+            if "reassociate" in holding:
                 accepted = chains.regrouped(node, operands, accepted, result.dtype)
+            if settle:
+                accepted = settle(node, operands, own, accepted)
             # A rewritten node mostly has its old range, and then all that follows from it is still good.
             old = known[node.name] if earlier and earlier[0].types.get(node.name) == result else None
             ranges[node.name] = old if old and old.is_same_as(accepted) else accepted
@@ -49,6 +60,20 @@ def evaluate(
 
 
 def node_range(
+    node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
+) -> Range:
+    holding = _holding(traits, node, types, result)
+    if "flush_subnormals" in holding and "flush_subnormals" not in traits:
+        # The trait is limited, so whatever made the operands has kept their subnormals.
+        operands = [flushed(x, kind.dtype, holding) for x, kind in zip(operands, types, strict=True)]
+    return _op_range(node, operands, types, result, holding)
+
+
+def _holding(traits: Traits, node: ops.Node, types: list[TensorType], result: TensorType) -> Traits:
+    return traits and traits_at(traits, node.op, frozenset([kind.dtype for kind in (*types, result)]))
+
+
+def _op_range(
     node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
 ) -> Range:
     match node:

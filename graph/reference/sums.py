@@ -9,7 +9,7 @@ from ..tensor import Array, DType
 from .intervals import mend_bounds
 from .precision import FLOAT32, FORMATS
 from .ranges import Range, make, widen
-from .traits import Traits
+from .traits import ONE_ROUNDING, Traits
 
 _FEW_TERMS = 2048  # up to here, a call costs more than its arithmetic
 
@@ -24,7 +24,8 @@ class Accumulator(NamedTuple):
         form = FORMATS[dtype] if "half_accumulate" in traits else FLOAT32
         smallest = form.normal if "flush_subnormals" in traits else form.subnormal
         # Three more roundings: a term's own product, the reciprocal of a divisor, and the scaling by it.
-        return cls((terms + 3) * form.epsilon, (terms + 3) * smallest, form.greatest)
+        roundings = 1 if ONE_ROUNDING in traits else terms + 3
+        return cls(roundings * form.epsilon, (terms + 3) * smallest, form.greatest)
 
     def cannot_overflow(self, magnitude: Array) -> bool:
         return bool(np.maximum.reduce(magnitude, None) * (1 + self.relative) <= self.greatest)

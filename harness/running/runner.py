@@ -14,7 +14,7 @@ from ...backends.protocol import PROTOCOL, Greeting, Reply
 from ...backends.registry import BUILT_IN
 from ...graph.errors import UsageError, unknown
 from ...graph.ops import OPS
-from ...graph.reference import TRAITS
+from ...graph.reference import trait_problem
 from ...graph.tensor import DTYPES
 from .. import interrupts
 from ..runs.records import MALFORMED, Kind
@@ -138,8 +138,9 @@ class Runner:
             return f"its first line is not a greeting ({error}): {_excerpt(line)}"
         if greeting.protocol != PROTOCOL:
             return f"it speaks protocol {greeting.protocol}, and this version speaks {PROTOCOL}"
+        if misspelt := next(filter(None, map(trait_problem, greeting.allow or ())), None):
+            return misspelt
         lists = (
-            ("trait", greeting.allow, TRAITS),
             ("op", greeting.ops, OPS),
             ("dtype", greeting.dtypes, DTYPES),
         )

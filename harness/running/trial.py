@@ -30,6 +30,10 @@ class Trial:
             self._ranges[traits] = evaluate(self.case, traits)
         return self._ranges[traits]
 
+    def accepted(self, traits: Traits = STRICT) -> dict[str, Range]:
+        """What `judge` holds each output to."""
+        return {name: self.ranges(traits)[name] for name in self.case.graph.outputs}
+
     @cached_property
     def request(self) -> Request:
         graph = self.case.graph
