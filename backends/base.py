@@ -21,6 +21,7 @@ class Backend:
     ops: ClassVar[Sequence[str] | None] = None  # None claims them all
     dtypes: ClassVar[Sequence[str] | None] = None
     allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results
+    compiles: ClassVar[bool] = False  # each graph has a fixed cost, so send me several cases joined into one
 
     def run(self, case: Case) -> Sequence[Array]:
         """The graph's outputs, in order. `case.values` are laid out as the `memory` hint asks."""

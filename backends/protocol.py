@@ -29,6 +29,7 @@ class Greeting(Struct, frozen=True, omit_defaults=True):
     dtypes: tuple[str, ...] | None = None
     cpu: Cpu | None = None
     built_in: bool = False  # only graphparity's own runners say so, however they were started
+    compiles: bool = False  # each graph has a fixed cost, so send me several cases joined into one
 
 
 class OutputQuant(Struct):

@@ -1,6 +1,7 @@
 """Stand-alone scripts that show a finding with NumPy and one framework."""
 
 import base64
+import json
 import re
 import zlib
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from ..graph.reference import Indices, Range
 from ..graph.tensor import NUMPY_DTYPE, Array, DType
 from ..graph.text import printable
 from .base import Unsupported
+from .host import LIMITS
+from .protocol import Cpu
 from .registry import BUILT_IN, resolve
 from .source import LITERAL_ELEMENTS, Source, nested_list, plain_numpy
 
@@ -25,9 +28,17 @@ _WATCH_A_CHILD = [
 
 
 def reproducer(
-    backend: str, case: Case, expected: Sequence[Range], title: str, crashes: bool = False
+    backend: str,
+    case: Case,
+    expected: Sequence[Range],
+    title: str,
+    crashes: bool = False,
+    cpu: Cpu | None = None,
 ) -> str | None:
-    """A script that exits 1 while the backend's outputs for the case lie outside `expected`, and else 0."""
+    """A script that exits 1 while the backend's outputs for the case lie outside `expected`, and else 0.
+
+    It sets the variables that limited the kernels on `cpu`, where the finding was made.
+    """
     source_class = resolve(BUILT_IN[backend].source) if backend in BUILT_IN else None
     if not (isinstance(source_class, type) and issubclass(source_class, Source)):
         return None
@@ -38,7 +49,9 @@ def reproducer(
         return None
     text = "\n\n".join("\n".join(map(_wrapped, block)) for block in body if block)
     docstring = printable(title).replace("\\", "\\\\").replace('"', '\\"')
-    return "\n\n".join([f'"""{docstring}"""', *_preamble(source, text, crashes), text]) + "\n"
+    # A stored finding may come from anyone, so it gets to set no other variable.
+    limits = {name: value for name, value in (cpu or Cpu()).limits.items() if name in LIMITS}
+    return "\n\n".join([f'"""{docstring}"""', *_preamble(source, text, crashes, limits), text]) + "\n"
 
 
 def _body(source: Source, expected: Sequence[Range]) -> list[list[str]]:
@@ -66,7 +79,7 @@ def _body(source: Source, expected: Sequence[Range]) -> list[list[str]]:
     ]
 
 
-def _preamble(source: Source, text: str, crashes: bool) -> list[str]:
+def _preamble(source: Source, text: str, crashes: bool, limits: dict[str, str]) -> list[str]:
     """Blocks that import what the text uses, after whatever must come before a framework starts."""
     code = re.sub(r'"[^"\n]*"', "", text)
 
@@ -76,7 +89,8 @@ def _preamble(source: Source, text: str, crashes: bool) -> list[str]:
     standard = [f"import {name}" for name in ("base64", "sys", "zlib") if used(name)]
     if specials := [name for name in ("inf", "nan") if used(name)]:
         standard.append(f"from math import {', '.join(specials)}")
-    environment = [f'os.environ["{name}"] = "{value}"' for name, value in source.environment.items()]
+    variables = {**limits, **source.environment}
+    environment = [f'os.environ["{name}"] = {json.dumps(value)}' for name, value in variables.items()]
     watch = _WATCH_A_CHILD if crashes else []
     if environment or watch:
         standard.insert(standard.index("import sys"), "import os")

@@ -16,6 +16,7 @@ from ..graph.case import Case
 from ..graph.documents import from_document
 from ..graph.tensor import Array, dtype_name
 from .base import Backend, Unsupported
+from .host import this_cpu
 from .protocol import PROTOCOL, Greeting, line
 from .registry import is_built_in
 from .storage import store
@@ -50,6 +51,8 @@ def greeting(backend: Backend) -> Greeting:
         ops=None if backend.ops is None else tuple(backend.ops),
         dtypes=None if backend.dtypes is None else tuple(backend.dtypes),
         built_in=is_built_in(type(backend)),
+        cpu=this_cpu(),
+        compiles=backend.compiles,
     )
 
 

@@ -29,6 +29,7 @@ class ConversionRefused(Exception):
 class LiteRtBackend(NumpyBackend):
     name = "litert"
     source: ClassVar[type[Source]] = LiteRt
+    compiles = True
     ops, dtypes = claims(LiteRt)
     allow: ClassVar[Sequence[str]] = (*_TRAITS, "flush_subnormals")
 

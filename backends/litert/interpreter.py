@@ -15,7 +15,8 @@ from .operators import Operators
 class LiteRt(NumpySource):
     framework = "ai-edge-litert"
     version = "ai_edge_litert.__version__"
-    environment: ClassVar[Mapping[str, str]] = Converted.environment
+    # The converter folds constants with TensorFlow's kernels, which should not vary with the CPU's make.
+    environment: ClassVar[Mapping[str, str]] = {"TF_ENABLE_ONEDNN_OPTS": "0"}
     imports = ("import ai_edge_litert.interpreter",)
     resolver: ClassVar[str] = "AUTO"
 

@@ -26,6 +26,12 @@ class TensorFlowRunner(SourceBackend):
         self.tf.get_logger().setLevel("ERROR")
         self.tf.config.threading.set_inter_op_parallelism_threads(1)
         self.tf.debugging.disable_traceback_filtering()  # it wraps every call
+        from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+        # Left alone, TensorFlow chooses by the CPU. Written down, its choice reaches the greeting and the
+        # reproducers, so that a finding repeats on a machine that would choose otherwise.
+        self.uses_onednn = IsMklEnabled()
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(self.uses_onednn))
 
     def to_framework(self, array: Array, kind: TensorType) -> Any:
         return self.tf.constant(array)
@@ -63,9 +69,10 @@ class TensorFlowBackend(TensorFlowRunner):
         from tensorflow.python.ops import gen_array_ops
 
         # By default each new set of attributes is first wrapped in a function of one op, which takes ten
-        # times as long as the call. The kernel is the same without.
+        # times as long as the call. The kernel is the same without, unless oneDNN is on: its kernels are put
+        # in by a rewrite of that function.
         context.ensure_initialized()
-        pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
+        pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, self.uses_onednn)
         self.scope["tf"] = bare = _Bare(self.tf)
         # These two call their op through a second layer of wrappers, and with the same arguments.
         vars(bare).update(transpose=gen_array_ops.transpose, reshape=gen_array_ops.reshape)
@@ -82,7 +89,7 @@ class TensorFlowBackend(TensorFlowRunner):
 
 
 class _CompilingRunner(TensorFlowRunner):
-    literal = True
+    literal = compiles = True
 
     def run(self, case: Case) -> Sequence[Array]:
         try:

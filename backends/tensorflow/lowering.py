@@ -29,8 +29,6 @@ class TensorFlow(TensorFlowSliding):
     framework = "tensorflow"
     module = "tf"
     version = "tf.__version__"
-    # Left alone, oneDNN is on or off by the CPU's make, and a finding would not repeat on the next machine.
-    environment: ClassVar[Mapping[str, str]] = {"TF_ENABLE_ONEDNN_OPTS": "0"}
     imports: ClassVar[tuple[str, ...]] = ("import tensorflow as tf",)
     setup: ClassVar[tuple[str, ...]] = (
         'tf.config.set_visible_devices([], "GPU")',

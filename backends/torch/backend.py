@@ -57,7 +57,7 @@ class TorchQnnpackBackend(TorchBackend):
 class TorchCompileBackend(TorchBackend):
     name = "torch-compile"
     source = TorchCompile
-    literal = True
+    literal = compiles = True
 
     def __init__(self) -> None:
         os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")

@@ -16,7 +16,7 @@ def repro_script(finding: Finding) -> str | None:
     ranges = accepted_outputs(finding.sent, frozenset(finding.allow))
     expected = [ranges[name] for name in finding.sent.graph.outputs]
     crashes = finding.symptom.kind == "crash"
-    return reproducer(finding.greeted_as, finding.sent, expected, finding.title, crashes)
+    return reproducer(finding.greeted_as, finding.sent, expected, finding.title, crashes, finding.cpu)
 
 
 def attachments(finding: Finding) -> dict[str, str | bytes]:
