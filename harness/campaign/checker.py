@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from ..running.trial import Optimizer
 from ..running.verdict import Failure, Unsupported, Verdict
 from ..runs.records import OPTIMIZER, Symptom
 from ..runs.summary import BackendEntry
+from ..runs.tally import NONE, Tally
 from ..triage.investigator import Investigator
 from ..triage.known import KnownCase
 from ..triage.ledger import Ledger, Sighting
@@ -28,26 +28,6 @@ from ..triage.writeup import Writer
 from .coverage import cells
 from .lanes import Lane, Outcome, Task
 from .pacing import Pacer
-
-
-@dataclass
-class Tally:
-    """Counts for one backend."""
-
-    checked: int = 0
-    unsupported: int = 0
-    avoided: int = 0
-    skipped: int = 0
-    unconfirmed: int = 0
-    coverage: Counter[str] = field(default_factory=Counter)
-
-    def add(self, other: "Tally") -> None:
-        self.checked += other.checked
-        self.unsupported += other.unsupported
-        self.avoided += other.avoided
-        self.skipped += other.skipped
-        self.unconfirmed += other.unconfirmed
-        self.coverage.update(other.coverage)
 
 
 class Result(NamedTuple):
@@ -100,15 +80,7 @@ class Checker:
         self._pass_investigator = PassInvestigator(self.optimizer, specs, self.ledger, known, from_files)
 
     def backends(self) -> list[BackendEntry]:
-        entries = []
-        for name, runner in self.panel.items():
-            version, machine, allow = runner.greeting.version, runner.greeting.machine, runner.greeting.allow
-            entries.append(
-                BackendEntry(
-                    name=name, version=version, machine=machine or "", spec=runner.spec, allow=allow or ()
-                )
-            )
-        return entries
+        return [_backend_entry(name, runner) for name, runner in self.panel.items()]
 
     @property
     def joins(self) -> int:
@@ -163,12 +135,13 @@ class Checker:
                 if 0 <= task.number - first < len(cases):
                     checked.results[name][task.number - first] = Result(verdict, found)
                 if isinstance(verdict, Unsupported):
-                    tally.unsupported += 1
+                    nodes = Counter(cell for cell in task.cells if cell.endswith(NONE))
+                    tally.add(Tally(unsupported=1, declined={verdict.reason: 1}, declined_nodes=nodes))
                 else:
                     tally.checked += 1
                     tally.unconfirmed += verdict is not None and not found
                     covered += task.cells
-            tally.coverage.update(covered)
+            tally.add(Tally(coverage=Counter(covered)))
 
         try:
             self._run(lanes, tasks, checked.tallies, settle)
@@ -208,6 +181,20 @@ class Checker:
                 lane.withheld.clear()
             if all(lane.idle for lane in awaited):
                 return
+
+
+def _backend_entry(name: str, runner: Runner) -> BackendEntry:
+    greeting = runner.greeting
+    return BackendEntry(
+        name=name,
+        version=greeting.version,
+        machine=greeting.machine or "",
+        cpu=greeting.cpu,
+        spec=runner.spec,
+        allow=greeting.allow or (),
+        ops=greeting.ops,
+        dtypes=greeting.dtypes,
+    )
 
 
 def claimed(space: Space, panel: Mapping[str, Runner]) -> Space:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from ...graph import ops
 from ...graph.case import Case
 from ...graph.tensor import TensorType
-
-NONE = "-"
+from ..runs.tally import NONE
 
 
 def cells(case: Case) -> list[str]:

@@ -12,8 +12,8 @@ from msgspec import structs
 from ..runs.folder import RunFolder
 from ..runs.records import Finding, Signature
 from ..runs.summary import BackendEntry, FindingEntry, Summary
+from ..runs.tally import Tally
 from ..triage.ledger import Ledger, Sighting
-from .checker import Tally
 from .events import Advanced, Found, Listener, Started, ignore
 from .schedule import is_to_do
 
@@ -85,13 +85,13 @@ class Recorder:
         self.listener(Started(self.summary, notes))
 
     def add_backends(self, backends: list[BackendEntry]) -> dict[str, BackendEntry]:
-        """Returns their entries, by name. A backend gets one for each version and machine that it runs as."""
-        entries = {_build(entry): entry for entry in self.summary.backends}
+        """Returns their entries, by name. A backend gets one for each version and CPU that it runs as."""
+        entries = {entry.key: entry for entry in self.summary.backends}
         for entry in backends:
-            if _build(entry) not in entries:
-                entries[_build(entry)] = structs.replace(entry, coverage={})
-                self.summary.backends.append(entries[_build(entry)])
-        return {entry.name: entries[_build(entry)] for entry in backends}
+            if entry.key not in entries:
+                entries[entry.key] = structs.replace(entry)
+                self.summary.backends.append(entries[entry.key])
+        return {entry.name: entries[entry.key] for entry in backends}
 
     def sighted(self, index: int, sighting: Sighting) -> None:
         identity, finding = sighting.id, sighting.finding
@@ -167,14 +167,7 @@ class Recorder:
         summary.passes = dict(passes + Counter(summary.passes))
         for name, entry in self.add_backends(backends).items():
             if tally := tallies.get(name):
-                entry.checked += tally.checked
-                entry.unsupported += tally.unsupported
-                entry.avoided += tally.avoided
-                entry.skipped += tally.skipped
-                entry.unconfirmed += tally.unconfirmed
-                for cell, count in tally.coverage.items():
-                    if count > 0:
-                        entry.coverage[cell] = entry.coverage.get(cell, 0) + count
+                entry.add(tally)
 
     def refresh(self) -> None:
         """Tell the listener, and write whatever is due."""
@@ -210,7 +203,3 @@ class Recorder:
             timeline.append((summary.seconds, summary.cases, len(summary.findings)))
         if len(timeline) > 2 * _TIMELINE_POINTS:
             del timeline[-2:0:-2]
-
-
-def _build(entry: BackendEntry) -> tuple[str, str, str]:
-    return entry.name, entry.version, entry.machine

@@ -13,10 +13,11 @@ from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import Signature
 from ..runs.summary import BackendEntry
+from ..runs.tally import Tally
 from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting
-from .checker import Checker, Tally, claimed
+from .checker import Checker, claimed
 from .options import Options
 
 # Runners get many cases at once: that keeps their caches warm, and lets them work side by side.

@@ -50,7 +50,7 @@ def report(
         write_report(folder, merged)
 
     _show(merged, out / REPORT)
-    if merged.counts["new"]:
+    if merged.tone == "bad":
         raise typer.Exit(1)
     if merged.unfinished:
         raise UsageError(f"{merged.unfinished[0]} is half-written: its run is still going, or was killed")
@@ -62,7 +62,7 @@ def _show(report: "Report", page: Path) -> None:
     from ...graph.text import printable
     from ..terminal import headline
 
-    lines = [f"{report.verdict}. {report.extent}"]
+    lines = [f"{report.verdict}. {report.extent}", *(f"  {line}" for line in report.regressions)]
     for change in report.baseline.changes if report.baseline else ():
         lines.append(f"  {change.subject}: {change.before} → {change.after}")
     for entry in report.entries:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ...graph.ops import LAYOUTS, OPS
 from ...graph.tensor import DTYPES
-from ..campaign.coverage import NONE
 from ..runs.summary import BackendEntry
+from ..runs.tally import NONE
 from .grids import LEVELS, Cell, Grid
 from .merging import total_coverage
 

@@ -10,8 +10,6 @@ from ..runs.records import Finding
 from ..runs.summary import BackendEntry
 from .report import Entry, Report
 
-_COUNTS = ("checked", "unsupported", "avoided", "skipped", "unconfirmed")
-
 
 def merge(runs: Sequence[Run]) -> Report:
     # The same run, named twice or copied, counts once.
@@ -29,10 +27,10 @@ def merge(runs: Sequence[Run]) -> Report:
 
 
 def merge_backends(backends: Iterable[BackendEntry]) -> list[BackendEntry]:
-    """One entry for each name, version and machine."""
+    """One entry for each name, version and CPU."""
     groups = defaultdict(list)
     for backend in backends:
-        groups[backend.name, backend.version, backend.machine].append(backend)
+        groups[backend.key].append(backend)
     return [_one_backend(same) for same in groups.values()]
 
 
@@ -44,8 +42,10 @@ def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
 
 
 def _one_backend(same: list[BackendEntry]) -> BackendEntry:
-    totals = {name: sum(getattr(one, name) for one in same) for name in _COUNTS}
-    return structs.replace(same[0], coverage=total_coverage(same), **totals)
+    total = structs.replace(same[0])
+    for other in same[1:]:
+        total.add(other)
+    return total
 
 
 def _one_entry(same: list[Entry]) -> Entry:

@@ -87,6 +87,7 @@ class Report:
     backends: list[BackendEntry]  # one for each name, version and machine
     entries: list[Entry] = field(default_factory=list)
     baseline: Baseline | None = None
+    regressions: list[str] = field(default_factory=list)  # sentences on what the baseline did better
 
     def __post_init__(self) -> None:
         self.entries = sorted(self.entries, key=lambda entry: STATUSES.index(entry.status))
@@ -124,11 +125,15 @@ class Report:
 
     @property
     def tone(self) -> Tone:
-        return "bad" if self.counts["new"] else "good" if self.checked and not self.unfinished else "unsure"
+        if self.counts["new"] or self.regressions:
+            return "bad"
+        return "good" if self.checked and not self.unfinished else "unsure"
 
     @property
     def verdict(self) -> str:
         new = self.counts["new"]
+        if not new and self.regressions:
+            return counted(len(self.regressions), "regression")
         if not new and not self.checked:
             return "No case was checked"
         verdict = counted(new, "new finding") if new else "No new findings"

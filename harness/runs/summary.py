@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...backends.protocol import Cpu
 from .records import FORMAT, Kind, Stability
+from .tally import Tally
 
 Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
 
@@ -24,19 +25,20 @@ class FindingEntry(Struct, kw_only=True):
     stability: Stability = "repeats"
 
 
-class BackendEntry(Struct, kw_only=True):
+class BackendEntry(Tally):
     name: str
     version: str
     machine: str
     cpu: Cpu | None = None
-    checked: int = 0
-    unsupported: int = 0
-    avoided: int = 0  # cases withheld because they would repeat a crash or a hang
-    skipped: int = 0  # cases that it had no time for, beside far faster backends
-    unconfirmed: int = 0  # cases on which it timed out or was killed, and then did right
     spec: str = ""
     allow: tuple[str, ...] = ()
-    coverage: dict[str, int] = {}  # checked nodes by "op/dtype/layout/feature"; "-" stands for none
+    ops: tuple[str, ...] | None = None  # what it declared; None for everything
+    dtypes: tuple[str, ...] | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        """Counts are added up only where all of this is the same."""
+        return self.name, self.version, self.machine, repr(self.cpu)
 
 
 class Replayed(Struct, frozen=True):

@@ -1,0 +1,62 @@
+"""What became of the cases that one backend was given."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+# Nodes are counted in cells of "op/dtype/layout/feature": once under no feature, and again under each.
+NONE = "-"
+COMPOSED = "composed"  # the feature of a node that reached no kernel of the framework's for its op
+
+MOST_REASONS = 20
+OTHER_REASONS = "other reasons"
+_BY_REASON = ("declined", "unjudged_reasons", "adapter_errors")
+
+
+class Tally(Struct, kw_only=True):
+    checked: int = 0
+    unsupported: int = 0  # cases that it declined
+    unjudged: int = 0  # cases in which a wrong answer could have passed as well
+    avoided: int = 0  # cases withheld because they would repeat a crash or a hang
+    skipped: int = 0  # cases that it had no time for, beside far faster backends
+    unconfirmed: int = 0  # cases on which it timed out or was killed, and then did right
+    declined: dict[str, int] = {}  # by reason, as are the next two
+    unjudged_reasons: dict[str, int] = {}
+    adapter_errors: dict[str, int] = {}  # the declines that are graphparity's own fault
+    coverage: dict[str, int] = {}  # checked nodes, by cell
+    declined_nodes: dict[str, int] = {}
+    missed_nodes: dict[str, int] = {}  # of cases that were unjudged, avoided or skipped
+
+    @property
+    def declined_ops(self) -> set[str]:
+        """The ops of the cases that it declined."""
+        return {cell.partition("/")[0] for cell in self.declined_nodes}
+
+    def add(self, other: "Tally") -> None:
+        for name in Tally.__struct_fields__:
+            own, more = getattr(self, name), getattr(other, name)
+            if isinstance(own, int):
+                setattr(self, name, own + more)
+            elif more:
+                total = Counter(own) + Counter(more)
+                setattr(self, name, _bounded(total) if name in _BY_REASON else dict(total))
+
+
+def _bounded(reasons: Counter[str]) -> dict[str, int]:
+    """The commonest first. Reasons may hold shapes or tokens, and then there is no end of them."""
+    if len(reasons) >= MOST_REASONS:
+        reasons = _without_numbers(reasons)
+    others = reasons.pop(OTHER_REASONS, 0)
+    kept = dict(reasons.most_common(MOST_REASONS - 1))
+    others += reasons.total() - sum(kept.values())
+    return kept | ({OTHER_REASONS: others} if others else {})
+
+
+def _without_numbers(reasons: Mapping[str, int]) -> Counter[str]:
+    """A word such as float16 stays."""
+    merged: Counter[str] = Counter()
+    for reason, count in reasons.items():
+        merged[re.sub(r"(?:\b(?![a-zA-Z]+\d{1,2}d?\b)[a-zA-Z]*\d\w*(?:, ?|[.-])?)+", "#", reason)] += count
+    return merged
