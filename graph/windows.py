@@ -4,7 +4,7 @@ Dimension 0 varies fastest, so the dimensions are a NumPy shape's axes in revers
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -12,7 +12,6 @@ from msgspec import Struct
 from .errors import UsageError
 
 Coordinates = tuple[int, ...]
-RowCallback = Callable[[int, int], object]
 
 
 class Dimension(NamedTuple):
@@ -81,30 +80,6 @@ class Window(Struct, frozen=True):
         """One part along a dimension. The parts are disjoint and cover the window; some may be empty."""
         return self.with_dimension(index, self.dimension(index).split(part, parts))
 
-    def collapse(self, first: int, last: int, extents: Sequence[int], *strides: Sequence[int]) -> "Window":
-        """Merge dimensions `first` to `last - 1` into `first` if that visits the same addresses in the same
-        order, in each tensor of these extents and strides. Otherwise the window is returned as it is.
-
-        Upstream checks neither the strides nor dimension `first`, and so may visit other elements.
-        """
-        if last - first < 2:
-            return self
-        inner, outer = self.dimension(first), self.dimension(last - 1)
-        table = list(zip(extents, *strides, strict=True))
-        sound = (
-            inner.step > 0
-            and inner.is_valid
-            and all(self.dimension(d)[:2] == (0, extents[d]) for d in range(first, last - 1))
-            and all(self.dimension(d).step == 1 for d in range(first + 1, last))
-            and all(_dense(table[d], table[d + 1]) for d in range(first, last - 1))
-        )
-        if not sound:
-            return self
-        length = math.prod(extents[first : last - 1])
-        merged = Dimension(outer.start * length, outer.end * length, inner.step)
-        spent = (Dimension(),) * (last - first - 1)
-        return Window((*self.dimensions[:first], merged, *spent, *self.dimensions[last:]))
-
     def coordinates(self, index: int) -> Coordinates:
         """Where the window is after `index` iterations."""
         position = []
@@ -113,32 +88,32 @@ class Window(Struct, frozen=True):
             position.append(dimension.start + steps * dimension.step)
         return tuple(position)
 
-    def visit(
-        self, first: int = 0, last: int | None = None, on_row: RowCallback | None = None
-    ) -> Iterator[Coordinates]:
-        """The window iterator: the coordinates of iterations `first` to `last`, both included.
+    def visit(self, first: int = 0, last: int | None = None) -> Iterator["Window"]:
+        """The window iterator: iterations `first` to `last`, both included, as the fewest boxes in order.
 
-        `on_row(x_begin, x_end)` comes before the elements that it describes. In each plane it is called for
-        a partial first row, once for the whole run of full rows, and for a partial last row.
+        So a range gives a partial first row, its run of full rows, and a partial last row, and likewise for
+        planes. Upstream announces each of these to a callback, and then steps through its elements.
         """
         stop = self.iterations if last is None else last + 1
         if not 0 <= first <= stop <= self.iterations:
             raise UsageError(f"iterations {first} to {stop - 1} are not among the window's {self.iterations}")
-        x = self.dimension(0)
-        row = x.iterations
-        plane = row * self.dimension(1).iterations
         while first < stop:
-            column = first % row
-            left = min(stop - first, plane - first % plane)
-            count = min(left, row - column) if column or left < row else left - left % row
-            if on_row:
-                on_row(x.start + column * x.step, x.start + min(column + count, row) * x.step)
-            yield from map(self.coordinates, range(first, first + count))
-            first += count
+            box, covered, pitch = [], 1, 1
+            for at, dimension in zip(self.coordinates(first), self.dimensions, strict=True):
+                ahead = dimension._replace(start=at).iterations
+                # A box extends along a dimension only if it spans all of the faster ones.
+                count = min(ahead, (stop - first) // pitch) if covered == pitch else 1
+                box.append(Dimension(at, at + count * dimension.step, dimension.step))
+                covered, pitch = covered * count, pitch * dimension.iterations
+            yield Window(tuple(box))
+            first += covered
 
 
 def merge_dimensions(table: Iterable[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    """Collapse a whole window as far as is sound. A dimension is its extent, then each tensor's stride."""
+    """Collapse a whole window as far as is sound. A dimension is its extent, then each tensor's stride.
+
+    Upstream's `collapse` does not check the strides, and so may visit other elements.
+    """
     merged: list[tuple[int, ...]] = []
     for dimension in table:
         if dimension[0] == 1:

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from ...graph.errors import UsageError
 from ...graph.tensor import Shape
-from ...graph.windows import Dimension
-from .step import Step, pack_range
+from ...graph.windows import Dimension, Window
+from .step import Step, pack_range, pack_window
 from .threads import team_with
 
 MIN_READS_FOR_THREADS = 2**16  # less work than this is not worth moving to the cache of another core
@@ -28,7 +28,22 @@ class Scheduler:
                 windows, rest = split(step.extents, max(parts, self.threads)), step.after_window()
                 self._team.run(step.compiled().address, rest.join(windows) + rest, len(windows))
             else:
-                step.run(split(step.extents, parts))
+                step.run(partial_windows(step.extents, parts))
+
+
+@lru_cache(1024)
+def partial_windows(extents: Shape, parts: int) -> list[bytes]:
+    """Slabs, if the parts divide a dimension. Otherwise each part is a range of the window's iterations,
+    which may start and end in the middle of a row.
+    """
+    if parts == 1:
+        return [b"".join([pack_range(0, extent) for extent in extents])]
+    if any(extent % parts == 0 for extent in extents):
+        return split(extents, parts)
+    window = Window.over(extents)
+    whole, parts = Dimension(0, window.iterations), min(parts, window.iterations)
+    ranges = [whole.split(part, parts) for part in range(parts)]
+    return [pack_window(box) for start, end, _ in ranges for box in window.visit(start, end - 1)]
 
 
 @lru_cache(1024)
@@ -37,11 +52,8 @@ def split(extents: Shape, parts: int) -> list[bytes]:
 
     Parts of a row cost more than uneven shares of the rows do, since they have cache lines in common.
     """
-    window = [pack_range(0, extent) for extent in extents]
-    if parts == 1:
-        return [b"".join(window)]
+    window = Window.over(extents)
     even = [index for index, extent in enumerate(extents) if extent % parts == 0 or extent > 2 * parts]
     index = even[-1] if even else extents.index(max(extents))
-    before, after = b"".join(window[:index]), b"".join(window[index + 1 :])
-    whole, parts = Dimension(0, extents[index]), min(parts, extents[index])
-    return [before + pack_range(*whole.split(part, parts)[:2]) + after for part in range(parts)]
+    parts = min(parts, extents[index])
+    return [pack_window(window.split(index, part, parts)) for part in range(parts)]

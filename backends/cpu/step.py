@@ -1,32 +1,47 @@
-"""A configured kernel: all is fixed but the tensors' addresses and the part of the window to run."""
+"""A configured kernel. When it runs, it gets its tensors' memory and the part of the window to cover."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from struct import Struct, pack
 from typing import Any
 
 import msgspec
 
+from ...graph.ops import Layout
 from ...graph.tensor import Quant, Shape
+from ...graph.windows import Window
 from .compiler import Compiled, compile_kernel
 from .simd.staging import numba_type
 from .simd.views import Codec, View
 from .tensor import Tensor
 
 MAX_DIMENSIONS = 7  # im2col has one more than a tensor may
-_pack_address = Struct("q").pack
 # For each number of strides. Those that are absent are 0.
-_PACK_REST_OF_VIEW = [Struct(f"qdd{n}q{8 * (MAX_DIMENSIONS - n)}x").pack for n in range(MAX_DIMENSIONS + 1)]
+_PACK_VIEW = [Struct(f"qqdd{n}q{8 * (MAX_DIMENSIONS - n)}x").pack for n in range(MAX_DIMENSIONS + 1)]
 pack_range = Struct("qq").pack  # one dimension of a window
 _compiled: dict[Hashable, Compiled] = {}
 
 
+def pack_window(window: Window) -> bytes:
+    return b"".join([pack_range(start, end) for start, end, _ in window.dimensions])
+
+
+@lru_cache(1024)
+def strides_along(axes: str, layout: Layout, strides: Shape) -> Shape:
+    """For each letter, the stride of that axis, or 0 if the layout has none."""
+    return tuple([strides[layout.index(axis)] if axis in layout else 0 for axis in axes])
+
+
 class Operand(msgspec.Struct, gc=False):
-    """What becomes a `View`. The strides follow the kernel's dimensions, fastest first."""
+    """What becomes a `View`. The strides follow the kernel's dimensions, fastest first.
+
+    Given as letters, such as "CN", they are the tensor's own along those axes, and are read at run.
+    """
 
     tensor: Tensor
     codec: Codec
-    strides: Sequence[int]
+    strides: Sequence[int] | str
     offset: int = 0
     quant: Quant | None = None
 
@@ -46,17 +61,18 @@ class Step:
         parameters: tuple[tuple[int, ...], ...],
         variant: str = "",
         cost: int = 1,
+        layout: Layout | None = None,
     ) -> None:
         self.kernel, self.operands, self.parameters, self.variant = kernel, operands, parameters, variant
         self.destination = operands[0].tensor
+        self.layout = layout  # the label as it was at configure; the tensors' own may have changed by the run
         self.extents, self.reads = extents, math.prod(extents) * cost  # an iteration reads `cost` elements
         self._views, key = [], [kernel, variant]
         for operand in operands:
             tensor, strides, quant = operand.tensor, operand.strides, operand.quant
             flip = 0x80 if tensor.dtype == "int8" else 0
             zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
-            rest = _PACK_REST_OF_VIEW[len(strides)](flip, zero, scale, *strides)
-            self._views.append((tensor, operand.offset * tensor.itemsize, rest))
+            self._views.append((tensor, operand.offset * tensor.itemsize, flip, zero, scale, strides))
             key.append(operand.codec)
         numbers = sum(parameters, ())
         self._parameters = pack(f"{len(numbers)}q", *numbers)
@@ -85,8 +101,11 @@ class Step:
     def after_window(self) -> bytes:
         """The rest of what the kernel's pointer points to."""
         views = b""
-        for tensor, offset, rest in self._views:
-            views += _pack_address(tensor.address + offset) + rest
+        for tensor, offset, flip, zero, scale, strides in self._views:
+            if isinstance(strides, str):
+                assert self.layout
+                strides = strides_along(strides, self.layout, tensor.strides)
+            views += _PACK_VIEW[len(strides)](tensor.address + offset, flip, zero, scale, *strides)
         return views + self._parameters
 
     def run(self, windows: Sequence[bytes]) -> None:

@@ -14,8 +14,8 @@ import pytest
 from graphparity.backends.cpu import compiler, kernels
 from graphparity.backends.cpu.backend import CpuBackend
 from graphparity.backends.cpu.operators import configure, tensors_of
-from graphparity.backends.cpu.scheduler import split
-from graphparity.backends.cpu.step import Step, pack_range
+from graphparity.backends.cpu.scheduler import partial_windows, split
+from graphparity.backends.cpu.step import Step, pack_window
 from graphparity.backends.cpu.tensor import address_of
 from graphparity.backends.storage import POISON
 from graphparity.graph import ops
@@ -27,10 +27,6 @@ from graphparity.graph.windows import Window
 X = Tensor(np.random.default_rng(0).random((2, 19, 18, 35), np.float32))
 POOL = ops.Pool(name="y", inputs=("x",), kind="avg", layout="NHWC", size=(3, 2), padding=((1, 1), (1, 0)))
 WEIGHTS = {"full": (20, 1, 2, 35), "depthwise": (35, 2, 2, 1), "row": (19, 1, 35)}
-
-
-def pack_window(window):
-    return b"".join(pack_range(start, end) for start, end, _ in window.dimensions)
 
 
 def case_of(node, **hints):
@@ -75,6 +71,11 @@ def test_window_parts_splits(monkeypatch):
     monkeypatch.setattr(Step, "run", lambda step, windows: runs.append(len(set(windows))))
     CpuBackend().run(case_of(POOL, window_parts=5))
     assert runs == [5]
+
+
+def test_parts_that_divide_no_dimension_start_and_end_within_rows():
+    boxes = [((0, 5), (0, 1)), ((0, 3), (1, 2)), ((3, 5), (1, 2)), ((0, 5), (2, 3))]
+    assert partial_windows((5, 3), 2) == [pack_window(Window.of((*x, 1), (*y, 1))) for x, y in boxes]
 
 
 def test_an_odd_number_of_rows_is_shared_out_whole():

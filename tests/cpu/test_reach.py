@@ -5,6 +5,7 @@ from graphparity.backends.cpu.kernels import kernels
 from graphparity.backends.cpu.operators import matmul, tiles
 from graphparity.backends.cpu.operators.formulas import FORMULAS, SCALAR
 from graphparity.backends.cpu.operators.pooling import rows
+from graphparity.backends.cpu.step import strides_along
 from graphparity.backends.serve import run_guarded
 from graphparity.strategies.generator import Generator
 from graphparity.strategies.space import Space
@@ -37,10 +38,10 @@ def pieces(length, widths, dense=True):
 def pool_rows_paths(step):
     (channels, columns, *_), (x_axis, _, z_axis, _) = step.extents, step.parameters
     to, source = step.operands
-    from_c, from_x = source.strides[:2]
+    from_c, from_x = strides_along("CW", step.layout, source.tensor.strides)
     widths = rows.vector_widths(to.codec)
     read = min(x_axis.extent, (columns - 1) * x_axis.stride + x_axis.size - x_axis.before)
-    if to.strides[1] == 1:
+    if strides_along("W", step.layout, to.tensor.strides) == (1,):
         passes = {
             "down rows": (read, from_x == 1),
             f"across columns, stride {min(x_axis.stride, 3)}": (columns, x_axis.stride <= 2),

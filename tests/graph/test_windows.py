@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from graphparity.graph.errors import UsageError
-from graphparity.graph.windows import Dimension, Window
+from graphparity.graph.windows import Dimension, Window, merge_dimensions
 from graphparity.strategies.execution import execution_windows
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -21,12 +21,17 @@ def plain_loops(window):
     return [p[::-1] for p in itertools.product(*[range(*d) for d in reversed(window.dimensions)])]
 
 
-def addresses(window, strides):
-    return [sum(c * s for c, s in zip(p, strides, strict=True)) for p in plain_loops(window)]
+def visited(boxes):
+    return [point for box in boxes for point in plain_loops(box)]
+
+
+def addresses(table):
+    extents, strides = [row[0] for row in table], [row[1] for row in table]
+    return [sum(c * s for c, s in zip(p, strides, strict=True)) for p in plain_loops(Window.over(extents))]
 
 
 @pytest.mark.parametrize(
-    ("first", "last", "visited", "callbacks", "row_sizes"),
+    ("first", "last", "points", "rows", "row_sizes"),
     [
         (0, 0, [(4, 3)], [(4, 8)], [4]),
         (1, 2, [(8, 3), (12, 3)], [(8, 16)], [8, 8]),
@@ -35,25 +40,23 @@ def addresses(window, strides):
         (4, 7, ROW_8, [(4, 20)], [16, 16, 16, 16]),
     ],
 )
-def test_partial_ranges(first, last, visited, callbacks, row_sizes):
-    rows = []
-    seen = [(p, rows[-1][1] - rows[-1][0]) for p in PARTIAL.visit(first, last, lambda *row: rows.append(row))]
-    assert [p for p, _ in seen] == [(x, y, 1) for x, y in visited]
-    assert rows == callbacks
-    assert [size for _, size in seen] == row_sizes
+def test_partial_ranges(first, last, points, rows, row_sizes):
+    boxes = list(PARTIAL.visit(first, last))
+    assert visited(boxes) == [(x, y, 1) for x, y in points]
+    assert [box.dimension(0)[:2] for box in boxes] == rows
+    assert [box.shape[0] * 4 for box in boxes for _ in range(box.iterations)] == row_sizes
 
 
-def test_full_rows_share_one_callback_in_each_plane():
-    rows = []
-    list(Window.over((2, 3, 2)).visit(1, 10, lambda *row: rows.append(row)))
-    assert rows == [(1, 2), (0, 2), (0, 2), (0, 1)]
+def test_full_rows_share_one_box_and_so_do_full_planes():
+    shapes = [box.shape for box in Window.over((2, 3, 4)).visit(1, 22)]
+    assert shapes == [(1, 1, 1), (2, 2, 1), (2, 3, 2), (2, 2, 1), (1, 1, 1)]
 
 
 def test_an_invalid_window_is_still_visited_to_its_end():
     window = PARTIAL.with_dimension(2, Dimension(0, 2))
     assert not window.is_valid
     assert window.shape == (4, 5, 2)
-    assert len(list(window.visit())) == 40
+    assert len(visited(window.visit())) == 40
 
 
 @pytest.mark.parametrize(
@@ -83,18 +86,15 @@ def test_the_first_parts_take_the_remainder():
 @given(execution_windows(min_rank=0, max_rank=4, min_iterations=0, max_iterations=4))
 def test_the_iterator_equals_plain_loops(window):
     assert window.is_valid
-    assert list(window.visit()) == plain_loops(window)
+    assert visited(window.visit()) == plain_loops(window)
 
 
 @quick
 @given(execution_windows(), st.data())
-def test_each_element_lies_in_the_row_last_announced(window, data):
+def test_a_range_visits_its_own_iterations_in_order(window, data):
     first = data.draw(st.integers(0, window.iterations - 1))
     last = data.draw(st.integers(first, window.iterations - 1))
-    rows = []
-    seen = [(p, rows[-1]) for p in window.visit(first, last, lambda *row: rows.append(row))]
-    assert [p for p, _ in seen] == plain_loops(window)[first : last + 1]
-    assert all(begin <= p[0] < end for p, (begin, end) in seen)
+    assert visited(window.visit(first, last)) == plain_loops(window)[first : last + 1]
 
 
 @quick
@@ -103,38 +103,22 @@ def test_parts_are_valid_disjoint_and_complete(window, index, count):
     index %= len(window.dimensions)
     parts = [window.split(index, i, count) for i in range(count)]
     assert all(part.is_valid for part in parts)
-    assert sorted(p for part in parts for p in part.visit()) == sorted(window.visit())
+    assert sorted(visited(parts)) == sorted(plain_loops(window))
 
 
-def test_collapse_merges_dense_dimensions():
-    window = Window.of((0, 4, 2), (0, 3, 1), (1, 2, 1))
-    assert window.collapse(0, 3, (4, 3, 2), (1, 4, 12)) == Window.of((12, 24, 2), (0, 1, 1), (0, 1, 1))
+def test_dimensions_merge_only_where_every_tensor_is_dense():
+    assert merge_dimensions([(4, 1, 1), (1, 9, 9), (3, 4, 4), (2, 12, 12)]) == [(24, 1, 1)]
+    for padded_or_broadcast in (6, 0):
+        table = [(4, 1, 1), (3, 4, padded_or_broadcast)]
+        assert merge_dimensions(table) == table
 
 
-@pytest.mark.parametrize(
-    ("window", "strides"),
-    [
-        (Window.of((0, 2, 1), (0, 3, 1)), (1, 4)),  # upstream collapses this to elements 0 to 5
-        (Window.of((0, 4, 3), (0, 3, 1)), (1, 4)),
-        (Window.over((4, 3)), (1, 6)),
-        (Window.over((4, 3)), (1, 0)),
-        (Window.of((0, 4, 1), (0, 0, 0)), (1, 4)),
-    ],
-)
-def test_collapse_refuses_what_would_visit_other_elements(window, strides):
-    assert window.collapse(0, 2, (4, 3), (1, 4), strides) is window
-
-
-@settings(quick, max_examples=200)
-@given(execution_windows(min_rank=2, max_start=1, max_step=2, max_iterations=3), st.data())
-def test_collapse_keeps_the_addresses(window, data):
-    rank = len(window.dimensions)
-    spare = st.sampled_from([0, 0, 0, 1])
-    extents = [dimension.end + data.draw(spare) for dimension in window.dimensions]
-    stored = [extent + data.draw(spare) for extent in extents]
-    strides = [math.prod(stored[:d]) for d in range(rank)]
-    collapsed = window.collapse(data.draw(st.integers(0, rank - 2)), rank, extents, strides)
-    assert addresses(collapsed, strides) == addresses(window, strides)
+@quick
+@given(st.lists(st.tuples(st.integers(1, 3), st.sampled_from([0, 0, 1])), max_size=4))
+def test_merging_keeps_the_addresses(dimensions):
+    stored = [extent + spare for extent, spare in dimensions]
+    table = [(extent, math.prod(stored[:d])) for d, (extent, _) in enumerate(dimensions)]
+    assert addresses(merge_dimensions(table)) == addresses(table)
 
 
 def test_windows_shrink_to_one_element():

@@ -41,5 +41,5 @@ def tensors_of(node: ops.Node, operands: Sequence[Array], types: Mapping[str, Te
 
 
 def configure(node: ops.Node, destination: Tensor, *sources: Tensor) -> list[Step]:
-    """Shapes, strides and layout labels are read here, and never again."""
+    """Layout labels are read here, and never again."""
     return _CONFIGURE[type(node)](node, destination, *sources)

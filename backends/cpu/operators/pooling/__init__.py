@@ -6,7 +6,7 @@ from .....graph import ops
 from .....graph.ops.sliding import split_shape
 from .....graph.tensor import Quant, Shape
 from .....graph.windows import merge_dimensions
-from ...step import Operand, Step
+from ...step import Operand, Step, strides_along
 from ...tensor import Tensor, dense_strides
 from ..codecs import AS_FLOAT32, BITS, ORDERED, RANKS
 from ..elementwise import convert
@@ -16,6 +16,8 @@ from .planes import pool_planes
 from .rows import pool_rows
 
 _FLAT = Axis(extent=1, size=1, stride=1, before=0, dilation=1, counted_start=0, counted_end=1)
+# The axes of the strides that `geometry` lists. A plane's taps in depth are found by the kernel.
+_RESULT_AXES, _SOURCE_AXES = "CWHDDCN", "CWHD-CN"
 
 
 def pool(node: ops.Pool, result: Tensor, x: Tensor) -> list[Step]:
@@ -31,22 +33,18 @@ def _pool(node: ops.Pool, result: Tensor, x: Tensor) -> Step:
     quant, size = _scaled_in_codes(result.quant, x.quant), math.prod(node.size)
     if size >= codec.lanes and _covers_dense_planes(node, x):
         batch, channels, _ = split_shape(x.layout, x.shape)
-        from_n, from_c, _ = split_shape(x.layout, x.strides)
-        to, source = (
-            Operand(result, codec, (1, channels), 0, quant),
-            Operand(x, codec, (from_c, from_n), 0, x.quant),
-        )
-        return Step(pool_planes, (channels, batch), (to, source), ((size,),), node.kind, size)
-    extents, parameters, to_strides, from_strides = _geometry(node, result, x, x.layout[-1] == "C")
-    to, source = Operand(result, codec, to_strides, 0, quant), Operand(x, codec, from_strides, 0, x.quant)
-    return Step(pool_rows, extents, (to, source), parameters, node.kind, size)
+        operands = Operand(result, codec, "CN", 0, quant), Operand(x, codec, "CN", 0, x.quant)
+        return Step(pool_planes, (channels, batch), operands, ((size,),), node.kind, size, x.layout)
+    extents, parameters = _geometry(node, result, x, channels_inside=x.layout[-1] == "C")
+    operands = Operand(result, codec, _RESULT_AXES, 0, quant), Operand(x, codec, _SOURCE_AXES, 0, x.quant)
+    return Step(pool_rows, extents, operands, parameters, node.kind, size, x.layout)
 
 
 def max_pool_indices(node: ops.MaxPoolIndices, result: Tensor, x: Tensor) -> list[Step]:
-    extents, parameters, to_strides, from_strides = _geometry(node, result, x, channels_inside=True)
-    operands = Operand(result, BITS["int32"], to_strides), Operand(x, ORDERED[x.dtype], from_strides)
-    numbering = _reorder(x.layout, dense_strides(x.shape))[:4]
-    return [Step(pool_indices, extents, operands, (*parameters, numbering), cost=math.prod(node.size))]
+    extents, parameters = _geometry(node, result, x, channels_inside=True)
+    operands = Operand(result, BITS["int32"], _RESULT_AXES), Operand(x, ORDERED[x.dtype], _SOURCE_AXES)
+    parameters += (strides_along("CWHD", x.layout, dense_strides(x.shape)),)
+    return [Step(pool_indices, extents, operands, parameters, cost=math.prod(node.size), layout=x.layout)]
 
 
 def _scaled_in_codes(to: Quant | None, source: Quant | None) -> Quant | None:
@@ -63,28 +61,17 @@ def _covers_dense_planes(node: ops.Pool, x: Tensor) -> bool:
     return merge_dimensions(zip(extents[::-1], strides[::-1], strict=True)) == [(math.prod(extents), 1)]
 
 
-def _reorder(layout: ops.Layout, numbers: Shape, absent: int = 0) -> Shape:
-    """A shape or strides as (channel, x, y, z, batch)."""
-    batch, channel, spatial = split_shape(layout, numbers)
-    return channel, *spatial[::-1], *[absent] * (3 - len(spatial)), batch
-
-
 def _geometry(
     node: ops.Pooling, result: Tensor, x: Tensor, channels_inside: bool
-) -> tuple[Shape, tuple[Shape, ...], Shape, Shape]:
-    """The window's extents, the parameters, and the strides of the result and of x. See `geometry`."""
+) -> tuple[Shape, tuple[Shape, ...]]:
+    """The window's extents and the parameters. See `geometry`."""
     axes, extents = [_FLAT] * 3, split_shape(x.layout, x.shape)[2]
     for extent, size, stride, (before, after), dilation in zip(
         extents, node.size, node.stride, node.padding, node.dilation, strict=True
     ):
         counted = (0, extent) if node.exclude_padding else (-before, extent + after)
         axes.insert(0, Axis(extent, size, stride, before, dilation, *counted))
-    channels, width, height, depth, batch = _reorder(x.layout, result.shape, absent=1)
+    batch, channels, outputs = split_shape(x.layout, result.shape)
+    depth, height, width = (1, 1, *outputs)[-3:]
     inner, outer = (channels, 1) if channels_inside else (1, channels)
-    to, source = _reorder(x.layout, result.strides), _reorder(x.layout, x.strides)
-    return (
-        (inner, width, height, depth * outer * batch),
-        (*axes[:3], (depth, outer, batch)),
-        (*to[:4], to[3], to[0], to[4]),
-        (*source[:4], 0, source[0], source[4]),  # a plane's taps in depth are found by the kernel
-    )
+    return (inner, width, height, depth * outer * batch), (*axes[:3], (depth, outer, batch))
