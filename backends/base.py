@@ -1,6 +1,6 @@
 """What a Python backend is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from ..graph.case import Case
@@ -17,9 +17,10 @@ class Backend:
 
     name: str = ""  # the class's name, if empty
     version: str = "0"
+    libraries: Mapping[str, str] = {}  # the versions of other packages that take part in an answer
     machine: str = ""  # where the kernels run, if that is not the runner's own architecture
-    ops: ClassVar[Sequence[str] | None] = None  # None claims them all
-    dtypes: ClassVar[Sequence[str] | None] = None
+    ops: Sequence[str] | None = None  # None claims them all
+    dtypes: Sequence[str] | None = None
     allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results
     compiles: ClassVar[bool] = False  # each graph has a fixed cost, so send me several cases joined into one
 

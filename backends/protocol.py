@@ -27,6 +27,7 @@ class Greeting(Struct, frozen=True, omit_defaults=True):
     allow: tuple[str, ...] | None = None
     ops: tuple[str, ...] | None = None
     dtypes: tuple[str, ...] | None = None
+    libraries: dict[str, str] = {}  # the versions of other packages that take part in an answer
     cpu: Cpu | None = None
     built_in: bool = False  # only graphparity's own runners say so, however they were started
     compiles: bool = False  # each graph has a fixed cost, so send me several cases joined into one

@@ -69,8 +69,9 @@ def _body(source: Source, expected: Sequence[Range]) -> list[list[str]]:
     if stored:
         unchanged = " and ".join(f"{storage} == {name}" for name, storage in stored.items())
         ending.insert(0, f'assert {unchanged}, "an input was changed"')
+    versions = {source.framework: source.version, **source.libraries}
     return [
-        [*source.setup, f'print("{source.framework}", {source.version})'],
+        [*source.setup, *(f'print("{package}", {version})' for package, version in versions.items())],
         [f"{name} = {_array(array)}" for name, array in source.arrays.items()],
         [*inputs, *(f"{name} = {storage}" for name, storage in stored.items())],
         statements,

@@ -16,6 +16,7 @@ from ..graph.case import Case
 from ..graph.documents import from_document
 from ..graph.tensor import Array, dtype_name
 from .base import Backend, Unsupported
+from .blame import owning_up
 from .host import this_cpu
 from .protocol import PROTOCOL, Greeting, line
 from .registry import is_built_in
@@ -51,6 +52,7 @@ def greeting(backend: Backend) -> Greeting:
         ops=None if backend.ops is None else tuple(backend.ops),
         dtypes=None if backend.dtypes is None else tuple(backend.dtypes),
         built_in=is_built_in(type(backend)),
+        libraries={name: str(version) for name, version in backend.libraries.items()},
         cpu=this_cpu(),
         compiles=backend.compiles,
     )
@@ -58,7 +60,9 @@ def greeting(backend: Backend) -> Greeting:
 
 def answer(backend: Backend, request: bytes) -> dict[str, Any]:
     try:
-        outputs = run_guarded(backend, from_document(msgspec.json.decode(request)))
+        with owning_up():
+            case = from_document(msgspec.json.decode(request))
+        outputs = run_guarded(backend, case)
         return {"outputs": [{"dtype": dtype_name(x), "shape": x.shape, "data": x.tobytes()} for x in outputs]}
     except Unsupported as reason:
         return {"unsupported": str(reason)}

@@ -61,6 +61,7 @@ class Source:
 
     framework: ClassVar[str]
     version: ClassVar[str]  # an expression
+    libraries: ClassVar[Mapping[str, str]] = {}  # likewise, for other packages that take part
     environment: ClassVar[Mapping[str, str]] = {}  # set before the imports
     imports: ClassVar[tuple[str, ...]]
     setup: ClassVar[tuple[str, ...]] = ()  # statements run once, after the imports

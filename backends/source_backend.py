@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from ..graph.case import Case
 from ..graph.tensor import Array, TensorType
 from .base import Backend
+from .blame import SCOPE_NAME, owning_up
 from .source import Source
 
 
@@ -28,18 +29,26 @@ class SourceBackend(Backend):
     def __init__(self) -> None:
         os.environ.update(self.source.environment)
         warnings.simplefilter("ignore")
-        self.scope: dict[str, Any] = {"__name__": "case"}
+        self.scope: dict[str, Any] = {"__name__": SCOPE_NAME}
         # An import makes a million lasting objects, which the collector would scan again and again.
         gc.disable()
         try:
-            prelude = ("from math import inf, nan", "import numpy as np", *self.source.imports)
-            exec("\n".join([*prelude, *self.source.setup]), self.scope)
+            self.prepare(
+                ["from math import inf, nan", "import numpy as np", *self.source.imports, *self.source.setup]
+            )
         finally:
             gc.freeze()
             gc.enable()
         self.version = str(eval(self.source.version, self.scope))
 
+    def prepare(self, lines: list[str]) -> None:
+        exec("\n".join(lines), self.scope)
+
     def run(self, case: Case) -> Sequence[Array]:
+        with owning_up():
+            return self._run(case)
+
+    def _run(self, case: Case) -> Sequence[Array]:
         source = self.source(case, self.literal)
         lines = source.statements()
         scope = self.scope | source.arrays | self.bound(source.arguments)

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from ...graph.case import Case
 from ...graph.tensor import Array
 from ..base import Backend, Unsupported
+from ..blame import WRONG_CALLS, adapter_error, owning_up
 from ..numpy_source import claims
 from ..registry import BUILT_IN
 from . import worker
@@ -43,14 +44,17 @@ class ArmNNBackend(Backend):
         self.version, self.machine = map(str, facts)
 
     def run(self, case: Case) -> Sequence[Array]:
-        source = ArmNN(case)
-        lines = source.statements()
+        with owning_up():
+            source = ArmNN(case)
+            lines = source.statements()
         arrays = source.arrays | {source.names[name]: array for name, array in case.values.items()}
         try:
             return self._ask(lines, source.listed(case.graph.outputs), arrays)
         except ArmNNError as error:
             if "not supported on any preferred backend" in str(error):  # how Arm NN declines a layer
                 raise Unsupported(" ".join(str(error).split())) from None
+            if str(error).startswith(tuple(kind.__name__ for kind in WRONG_CALLS)):  # Arm NN itself is C++
+                raise adapter_error(str(error)) from None
             raise
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             # The worker's crash is the backend's, so die as it did.

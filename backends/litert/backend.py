@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import distributions
 from typing import ClassVar
 
 from ai_edge_litert import schema_py_generated
@@ -20,6 +21,12 @@ from .flatbuffer import Model
 from .interpreter import LiteRt, LiteRtBuiltin
 
 _TRAITS = ("nan_in_minmax", "quant_error", "reassociate", "pow_by_squaring")
+
+
+def _installed_version(package: str) -> str:
+    """Its distribution goes by several names, such as tensorflow-cpu."""
+    owners = (each for each in distributions() if package in (each.read_text("top_level.txt") or "").split())
+    return next((owner.version for owner in owners), "unknown")
 
 
 class ConversionRefused(Exception):
@@ -38,6 +45,8 @@ class LiteRtBackend(NumpyBackend):
         logging.disable(logging.WARNING)  # the converter warns on every call
         super().__init__()
         self.scope |= {"Model": Model, "schema": schema_py_generated}
+        # The converter's version, without the seconds that an import takes.
+        self.libraries = {"tensorflow": _installed_version("tensorflow")}
 
     def run(self, case: Case) -> Sequence[Array]:
         # TensorFlow takes seconds to load, and shrinking a crash starts a runner for every attempt.

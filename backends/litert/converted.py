@@ -1,5 +1,8 @@
 """The route of a float graph: TensorFlow's lowering, then the real converter with all its rewrites."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 from ...graph import ops
 from ...graph.case import Graph
 from ..numpy_source import NumpySource
@@ -9,6 +12,7 @@ from .calls import MAX_PAD_RANK, Calls
 
 class Converted(NumpySource, TensorFlow):
     reserved = Calls.reserved
+    libraries: ClassVar[Mapping[str, str]] = {TensorFlow.framework: TensorFlow.version}
     quantized_kernels = explicit_max_pool = argmax_pool = False
 
     @staticmethod

@@ -25,7 +25,8 @@ class LiteRt(NumpySource):
             Converted(case, literal=True) if Converted.takes(case.graph) else Operators(case, literal)
         )
         # The two share their names and arrays.
-        vars(self).update(vars(self.route), literal=literal, imports=(*self.imports, *self.route.imports))
+        vars(self).update(vars(self.route), literal=literal)
+        vars(self).update(imports=(*self.imports, *self.route.imports), libraries=self.route.libraries)
 
     @classmethod
     def support(cls, op: str, dtype: DType) -> Support:

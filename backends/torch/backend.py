@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...graph.case import Case
-from ...graph.tensor import NUMPY_DTYPE, Array, TensorType
-from ..source import Source
+from ...graph.tensor import DTYPES, NUMPY_DTYPE, QUANTIZED, Array, TensorType
+from ..base import Unsupported
 from ..source_backend import SourceBackend
 from .lowering import QUANTIZED_DTYPE, Torch
 from .modes import TorchCompile, TorchMkldnn, TorchQnnpack
@@ -17,11 +17,24 @@ from .modes import TorchCompile, TorchMkldnn, TorchQnnpack
 
 class TorchBackend(SourceBackend):
     name = "torch"
-    source: ClassVar[type[Source]] = Torch
+    source: ClassVar[type[Torch]] = Torch
+    allow = ("flush_subnormals:conv2d:bfloat16",)
+    unquantized = ""  # why quantized cases are declined, if they are
 
-    def __init__(self) -> None:
-        super().__init__()
+    def prepare(self, lines: list[str]) -> None:
+        """PyTorch has deprecated quantization. Without it, the other dtypes are still claimed."""
+        super().prepare([line for line in lines if "quantiz" not in line])
         self.torch = self.scope["torch"]
+        try:
+            super().prepare([*(line for line in lines if "quantiz" in line), self.source.quantization_probe])
+        except Exception as error:
+            self.unquantized = f"this PyTorch has no quantized tensors ({type(error).__name__}: {error})"
+            self.dtypes = [dtype for dtype in DTYPES if dtype not in QUANTIZED]
+
+    def run(self, case: Case) -> Sequence[Array]:
+        if self.unquantized and any(kind.quant for kind in case.graph.types.values()):
+            raise Unsupported(self.unquantized)
+        return super().run(case)
 
     def to_framework(self, array: Array, kind: TensorType) -> Any:
         """A tensor on the array's own memory, so that strides are real and a stray write shows."""
@@ -78,5 +91,11 @@ class TorchCompileBackend(TorchBackend):
     def run(self, case: Case) -> Sequence[Array]:
         # No case meets what an earlier one left: no guard, no recompile count, and no file on disk.
         self.torch.compiler.reset()
-        with self.fresh_cache():
-            return super().run(case)
+        try:
+            with self.fresh_cache():
+                return super().run(case)
+        except self.torch._dynamo.exc.TorchDynamoException:
+            # Dynamo wraps a wrong call of ours in an error of its own, so see how the lines run without it.
+            with self.torch.compiler.set_stance("force_eager"):
+                super().run(case)
+            raise

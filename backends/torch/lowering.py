@@ -30,6 +30,11 @@ class Torch(TorchSliding):
     version = "torch.__version__"
     imports: ClassVar[tuple[str, ...]] = ("import torch", "import torch.nn.functional as F")
     setup: ClassVar[tuple[str, ...]] = ("torch.set_num_threads(1)",)
+    # It fails in a PyTorch that has dropped what quantized values are lowered to.
+    quantization_probe = (
+        "torch.quantize_per_tensor(torch.ones(1), 1.0, 0, torch.quint8), torch.ops.quantized.add, "
+        "torch._make_per_tensor_quantized_tensor, torch._empty_affine_quantized"
+    )
     reserved = frozenset({"torch", "F", "model"})
     functions: ClassVar[Mapping[str, str]] = {
         **{op: f"torch.{op}" for op in (*ops.Arithmetic.ops, *ops.Logical.ops)},

@@ -47,6 +47,7 @@ class TorchCompile(Torch):
         "import torch.ao.quantization.fx._decomposed  # for torch.ops.quantized_decomposed",
     )
     decorator = "@torch.compile(fullgraph=True, dynamic=False)"
+    quantization_probe = "torch.ops.quantized_decomposed.quantize_per_tensor"
 
     @classmethod
     def _has_quantized_kernel(cls, op: str) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError, Message
-from onnx import ModelProto, NodeProto, inliner
+from onnx import ModelProto, NodeProto, TensorProto, inliner
 
 from ..case import Case
 from ..errors import InvalidCase, UsageError
@@ -88,6 +89,8 @@ def _read(
         raise UsageError("not an ONNX model, or cut short: it has no graph with outputs")
     if not _is_utf8(model):
         raise UsageError("a name in it is not UTF-8")
+    for tensor in _tensors(model):
+        _require_inside(tensor, folder)
     if model.functions:
         try:
             model = inliner.inline_local_functions(model)
@@ -125,6 +128,24 @@ def _is_utf8(message: Message) -> bool:
                 if isinstance(item, bytes) or (isinstance(item, Message) and not _is_utf8(item)):
                     return False
     return True
+
+
+def _tensors(message: Message) -> Iterator[TensorProto]:
+    """Initializers and attributes alike, however deep."""
+    if isinstance(message, TensorProto):
+        yield message
+        return
+    for part, value in message.ListFields():
+        if part.type == part.TYPE_MESSAGE:
+            for item in [value] if isinstance(value, Message) else value:
+                yield from _tensors(item)
+
+
+def _require_inside(tensor: TensorProto, folder: str) -> None:
+    """An older onnx would follow a link out of the folder, and put any file of the user's into a report."""
+    for location in (entry.value for entry in tensor.external_data if entry.key == "location"):
+        if "\0" in location or not Path(realpath(Path(folder, location))).is_relative_to(realpath(folder)):
+            raise UsageError(f"cannot read tensor {tensor.name!r}: its data lies outside the model's folder")
 
 
 def _translate(translation: Translation, node: NodeProto) -> bool:

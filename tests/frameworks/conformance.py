@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -20,6 +21,17 @@ from graphparity.graph.tensor import FLOATS, NUMPY_DTYPE, QUANTIZED, Quant, Tens
 from graphparity.strategies.generator import Generator
 from graphparity.strategies.space import Space
 
+# Lowerings are the same text on every CPU, so they are tested on the kernels that most CPUs share.
+PLAIN_KERNELS = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "AVX2", "TF_ENABLE_ONEDNN_OPTS": "0"}
+# Dtypes that are lowered alike, and run by different kernels.
+SIBLING = {
+    "float32": "float16",
+    "float16": "float32",
+    "bfloat16": "float32",
+    "uint8": "int8",
+    "int8": "uint8",
+}
+
 
 class Runner:
     def __init__(self, process):
@@ -32,12 +44,12 @@ class Runner:
         self.process.stdin.flush()
         return msgspec.json.decode(self.process.stdout.readline(), type=Reply)
 
-    def fault(self, case):
+    def fault(self, case, allow=()):
         """What is wrong with the backend's answer, or None."""
         reply = self.reply(case)
         if reply.outputs is None:
             return reply.error or f"unsupported: {reply.unsupported}"
-        ranges = evaluate(case, self.traits)
+        ranges = evaluate(case, self.traits.union(allow))
         for name, output in zip(case.graph.outputs, reply.outputs, strict=True):
             kind = case.graph.types[name]
             if (output.dtype, output.shape) != (kind.dtype, kind.shape):
@@ -49,11 +61,27 @@ class Runner:
     def faults(self, cases):
         return [f"{fault}\n{case!r}" for case in cases if (fault := self.fault(case))]
 
+    def lowering_faults(self, cases):
+        """The faults of the cases' nodes that are ours, however many bugs the framework has.
+
+        Its bugs need odd values, odd strides or one dtype's kernel. So each node runs alone on ordinary
+        values, and counts only if it fails in a sibling dtype too.
+        """
+        return [
+            f"{fault}\n{alone(case, node, {})!r}"
+            for case in cases
+            for node in case.graph.nodes
+            if (fault := self.fault(alone(case, node, {}), ["quant_error"]))
+            and self.fault(alone(case, node, SIBLING), ["quant_error"])
+        ]
+
 
 @contextmanager
-def running(backend):
-    command = [sys.executable, "-P", "-m", "graphparity.backends", backend]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+def running(backend, before="", **variables):
+    """`before` is a statement for the runner's process to execute first."""
+    program = f"{before}\nimport runpy; runpy.run_module('graphparity.backends', run_name='__main__')"
+    command, env = [sys.executable, "-P", "-c", program, backend], os.environ | PLAIN_KERNELS | variables
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as process:
         yield Runner(process)
 
 
@@ -75,6 +103,30 @@ def one_node(op, *operands, memory=None, **attributes):
     inputs = dict(zip("abc", operands, strict=False))
     node = ops.OPS[op](name="y", op=op, inputs=tuple(inputs), **attributes)
     return Case.of(inputs, [node], ["y"], Hints(memory={"a": memory} if memory else {}))
+
+
+def alone(case, node, dtypes):
+    """One node of a case on ordinary values, with its dtypes exchanged as `dtypes` says."""
+
+    def ordinary(kind, seed):
+        tensor = sample(kind.shape, dtypes.get(kind.dtype, kind.dtype), seed)
+        return tensor if kind.quant in (None, quant) else Tensor(tensor.array, Quant(0.07, 9))
+
+    attributes, result = node.attributes(), case.graph.types[node.name]
+    quant = case.graph.types[(node.name, *node.inputs)[-1]].quant  # equal quants stay equal
+    if result.quant:
+        attributes |= {key: Quant(0.11, 5) for key in ("quant", "out_quant") if key in attributes}
+    match node:
+        case ops.Constant():
+            attributes["value"] = ordinary(result, 0)
+        case ops.Pad():
+            attributes["value"] = int(bool(node.value))
+        case ops.Clamp():
+            attributes = {side: x for side, x in (("min", -1), ("max", 2)) if attributes[side] is not None}
+        case ops.Pool() if node.out_quant == quant:
+            attributes["out_quant"] = None
+    operands = map(ordinary, case.graph.operand_types(node), itertools.count())
+    return one_node(node.op, *operands, **attributes)
 
 
 def plain_cases(op, dtype):

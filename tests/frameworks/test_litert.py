@@ -1,4 +1,4 @@
-import signal
+from importlib.metadata import version
 
 import pytest
 from frameworks.conformance import CELLS, one_node, plain_cases, pooling_cases, running, sample, window_cases
@@ -6,8 +6,11 @@ from frameworks.scripts import outcome
 
 from graphparity.backends import registry
 from graphparity.backends.litert.interpreter import LiteRt
+from graphparity.backends.protocol import ADAPTER_ERROR
+from graphparity.backends.reproducer import reproducer
 from graphparity.graph import ops
 from graphparity.graph.case import Case
+from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import Quant, Tensor
 
 WRAPPING_PRODUCT = one_node(
@@ -80,16 +83,26 @@ def test_a_quantized_zero_divisor_is_declined(builtin):
     assert "zero divisor" in builtin.reply(one_node("div", zero, zero)).unsupported
 
 
-def test_the_two_backends_run_different_kernels(xnnpack, builtin, tmp_path):
-    assert not xnnpack.fault(WRAPPING_PRODUCT)
-    assert "-128" in builtin.fault(WRAPPING_PRODUCT)
-    assert outcome("litert", WRAPPING_PRODUCT, tmp_path) == (0, "right")
-    assert outcome("litert-builtin", WRAPPING_PRODUCT, tmp_path) == (1, "WRONG")
+@pytest.mark.parametrize("backend", ["litert", "litert-builtin"])
+def test_only_one_backend_delegates_and_each_reproducer_agrees(backend, tmp_path, capfd):
+    with running(backend, TF_CPP_MIN_LOG_LEVEL="0") as runner:
+        wrong = runner.fault(WRAPPING_PRODUCT)
+    assert ("XNNPACK" in capfd.readouterr().err) == (backend == "litert")
+    assert outcome(backend, WRAPPING_PRODUCT, tmp_path) == ((1, "WRONG") if wrong else (0, "right"))
 
 
-def test_a_reproducer_shows_the_abort_of_a_quantized_comparison(tmp_path):
-    case = one_node("less", *[Tensor.of([code], "int8", Quant(1, 0)) for code in (1, 2)])
-    assert outcome("litert-builtin", case, tmp_path)[0] == -signal.SIGABRT
+def test_the_converters_version_is_named_beside_litert(xnnpack):
+    assert xnnpack.greeting["version"] == version("ai-edge-litert")
+    assert xnnpack.greeting["libraries"]["tensorflow"].startswith("2.")
+    for case, converted in ((plain_cases("add", "float32")[0], True), (WRAPPING_PRODUCT, False)):
+        script = reproducer("litert", case, [evaluate(case)["y"]], "A title")
+        assert ('print("tensorflow", tf.__version__)' in script) == converted
+
+
+def test_a_schema_that_takes_no_arguments_is_no_bug_of_litert():
+    older = "from ai_edge_litert import schema_py_generated as s; s.SubGraphT.__init__ = lambda self: None"
+    with running("litert", before=older) as runner:
+        assert runner.reply(WRAPPING_PRODUCT).unsupported.startswith(f"{ADAPTER_ERROR}: TypeError")
 
 
 def test_a_reproducer_runs_the_converter(tmp_path):

@@ -1,12 +1,13 @@
 import ast
 import json
 import math
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from frameworks.conformance import generated, one_node, running, sample
+from frameworks.conformance import PLAIN_KERNELS, generated, one_node, running, sample
 
 from graphparity.backends.reproducer import reproducer
 from graphparity.graph import ops
@@ -31,8 +32,8 @@ print(json.dumps(statuses))
 
 
 def statuses(scripts):
-    command = [sys.executable, "-P", "-c", STATUSES]
-    return json.loads(subprocess.check_output(command, input=json.dumps(scripts), text=True))
+    command, env = [sys.executable, "-P", "-c", STATUSES], os.environ | PLAIN_KERNELS
+    return json.loads(subprocess.check_output(command, input=json.dumps(scripts), text=True, env=env))
 
 
 def script(backend, case, traits=STRICT, title="A title", expected=None):
@@ -91,7 +92,7 @@ def test_a_script_agrees_with_the_runner(backend):
         verdicts = [int(runner.fault(case) is not None) for case in cases]
     scripts = [script(backend, case, runner.traits) for case in cases]
     wrong = [script(backend, case, expected=[accepted]) for case, accepted in wrong_expectations()]
-    assert verdicts[:2] == [0, 0]
+    assert verdicts[:2] == [0, 0] and verdicts.count(0) > len(cases) / 2
     assert statuses(scripts + wrong) == verdicts + [1] * len(wrong)
 
 

@@ -39,10 +39,18 @@ def test_every_small_window_is_lowered_right(tensorflow, layout):
     assert not tensorflow.faults(pooling_cases(layout))
 
 
-def test_generated_cases_meet_only_the_bugs_of_the_framework(tensorflow):
-    faults = tensorflow.faults(generated(600))
-    assert len(faults) <= 30, faults
-    assert all(fault.startswith("wrong values") for fault in faults), faults
+def test_generated_nodes_are_lowered_right(tensorflow):
+    assert not tensorflow.lowering_faults(generated(300))
+
+
+def test_eager_calls_reach_onednn_when_it_is_on(tensorflow, capfd):
+    assert tensorflow.greeting["cpu"]["limits"]["TF_ENABLE_ONEDNN_OPTS"] == "0"
+    with running("tensorflow", TF_ENABLE_ONEDNN_OPTS="true", ONEDNN_VERBOSE="1") as runner:
+        if runner.greeting["machine"] != "x86_64":
+            pytest.skip("other builds choose oneDNN by the size of the op")
+        assert runner.greeting["cpu"]["limits"]["TF_ENABLE_ONEDNN_OPTS"] == "1"
+        assert runner.reply(plain_cases("transpose", "float32")[0]).outputs
+    assert "exec,cpu,reorder" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "int8"])

@@ -2,13 +2,24 @@ import math
 
 import numpy as np
 import pytest
-from frameworks.conformance import CELLS, generated, one_node, plain_cases, pooling_cases, running, sample
+from frameworks.conformance import (
+    CELLS,
+    alone,
+    generated,
+    one_node,
+    plain_cases,
+    pooling_cases,
+    running,
+    sample,
+)
 
 from graphparity.backends import registry
+from graphparity.backends.protocol import ADAPTER_ERROR
 from graphparity.backends.torch.lowering import Torch
 from graphparity.graph import ops
 from graphparity.graph.case import MEMORIES, Case
-from graphparity.graph.tensor import DTYPES, Quant, Tensor
+from graphparity.graph.reference import evaluate
+from graphparity.graph.tensor import DTYPES, NUMPY_DTYPE, Quant, Tensor
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +32,20 @@ def source(case):
     return "\n".join(Torch(case, literal=True).statements())
 
 
-def test_it_declares_no_trait(torch):
-    assert torch.greeting["name"] == "torch"
-    assert not torch.traits
+def test_only_a_bfloat16_convolution_may_flush_a_subnormal(torch):
+    def accepts_zero(op, dtype, **attributes):
+        case = one_node(op, Tensor.of([[[[1]]]], dtype), Tensor.of([[[[2.0**-127]]]], dtype), **attributes)
+        return evaluate(case, torch.traits)["y"].accepts(np.zeros((1, 1, 1, 1), NUMPY_DTYPE[dtype])).all()
+
+    assert accepts_zero("conv2d", "bfloat16", layout="NCHW")
+    assert not accepts_zero("conv2d", "float32", layout="NCHW") and not accepts_zero("mul", "bfloat16")
+
+
+def test_without_quantized_tensors_the_rest_is_still_claimed():
+    with running("torch", before="import torch; del torch.quantize_per_tensor") as runner:
+        assert set(runner.greeting["dtypes"]) == set(DTYPES) - {"uint8", "int8"}
+        assert runner.reply(plain_cases("add", "int8")[0]).unsupported.startswith("this PyTorch has no quant")
+        assert not runner.fault(plain_cases("add", "float32")[0])
 
 
 def test_every_op_runs_on_every_dtype(torch):
@@ -42,10 +64,27 @@ def test_every_small_window_is_lowered_right(torch, layout):
     assert not torch.faults(pooling_cases(layout))
 
 
-def test_generated_cases_meet_only_the_rare_bugs_of_the_framework(torch):
-    faults = torch.faults(generated(600))
-    assert len(faults) <= 6, faults
-    assert not [fault for fault in faults if fault.startswith("unsupported")]
+def is_quantized_prelu_of_odd_rank(case):
+    """PyTorch refuses it in both dtypes, on every CPU."""
+    result = case.graph.types["y"]
+    return case.graph.nodes[0].op == "prelu" and result.quant and result.rank in (0, 6)
+
+
+def test_generated_nodes_are_lowered_right(torch):
+    nodes = [alone(case, node, {}) for case in generated(300) for node in case.graph.nodes]
+    assert not torch.lowering_faults(case for case in nodes if not is_quantized_prelu_of_odd_rank(case))
+
+
+def test_a_wrong_lowering_is_told_from_a_bug_of_one_kernel():
+    wrong = (
+        "import torch; add = torch.add\n"
+        "torch.add = lambda a, b: add(a, b) + (a.dtype == torch.float16)\n"
+        "from graphparity.backends.torch.lowering import Torch; Torch.functions['sub'] = 'torch.mul'"
+    )
+    add, sub = (plain_cases(op, "float16") for op in ("add", "sub"))
+    with running("torch", before=wrong) as runner:
+        assert runner.faults(add) and not runner.lowering_faults(add)
+        assert runner.lowering_faults(sub)
 
 
 @pytest.mark.parametrize("memory", MEMORIES)
@@ -119,7 +158,9 @@ def test_compile_takes_constants_and_codes():
         ops.Pool(name="y", inputs=("s",), kind="max", layout="NCW", size=(2,), padding=((1, 0),)),
     ]
     case = Case.of({"x": sample((1, 2, 4), "int8")}, nodes, ["y", "x"])
-    with running("torch-compile") as compiled:
+    misspelt = "from graphparity.backends.torch.lowering import Torch; Torch.functions['sub'] = 'torch.sup'"
+    with running("torch-compile", before=misspelt) as compiled:
+        assert compiled.reply(plain_cases("sub", "float32")[0]).unsupported.startswith(ADAPTER_ERROR)
         assert not compiled.fault(case)
         large = ops.Constant(name="c", value=sample((1025,), "float32"))  # too large to be written out
         assert not compiled.fault(Case.of({}, [large], ["c"]))

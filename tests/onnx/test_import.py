@@ -142,16 +142,18 @@ def test_external_data_is_read_from_the_models_folder(tmp_path):
     )
 
 
-@pytest.mark.parametrize("location", ["../weights", "absolute", "link", "missing"])
+@pytest.mark.parametrize("location", ["../weights", "absolute", "link", "linked/weights", "missing"])
 def test_external_data_elsewhere_is_refused(tmp_path, location):
     path = save_with_external_data(tmp_path / "m")
     outside = (path.parent / "weights").rename(tmp_path / "weights")
     (path.parent / "link").symlink_to(outside)
+    (path.parent / "linked").symlink_to(tmp_path)
     proto = onnx.load(path, load_external_data=False)
     for tensor in proto.graph.initializer:
         tensor.external_data[0].value = str(outside) if location == "absolute" else location
     path.write_bytes(proto.SerializeToString())
-    with pytest.raises(UsageError, match="cannot read tensor 'w1'"):
+    reason = "" if location == "missing" else ": its data lies outside"  # our words, whatever onnx checks
+    with pytest.raises(UsageError, match=f"cannot read tensor 'w1'{reason}"):
         read_model(path)
 
 
