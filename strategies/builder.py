@@ -12,9 +12,12 @@ from ..graph.ops.elementwise import broadcast_shape
 from ..graph.tensor import QUANTIZED, Array, DType, Quant, Shape, Tensor, TensorType
 from . import data, extents
 from .choices import Choices
+from .simplifying import simplified
 from .space import Space
 
 LOOK_BACK = 12  # operands come from the latest values, which keeps generation linear in the nodes
+_WINDOW_PARTS = (2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33)
+_STORAGES: tuple[Memory, ...] = ("channels_last", "strided", "padded", "padded")
 
 
 @dataclass(slots=True)
@@ -44,6 +47,19 @@ class Builder:
         self.readers: dict[str, list[Node]] = {}
         self._values: dict[str, Array] = {}
         self._usable: list[str] = []
+        self._dropped: set[str] = set()
+        self._edits = choices.value_edits()
+        self._hints = Hints(
+            optimize=not choices.chance(0.25),
+            mixed_layout=choices.chance(0.25),
+            window_parts=choices.pick(_WINDOW_PARTS) if choices.chance(0.3) else 1,
+        )
+        self._laid_out = choices.chance(0.45)
+        self._memory: dict[str, Memory] = {}
+
+    def step(self, add: Callable[[], object], needs: int = 1) -> None:
+        """Add something, if there is room for so many nodes and a shrinker does not skip it."""
+        self.choices.together(lambda: self.choices.keeps() and self.room >= needs and add())
 
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         name = f"n{len(self.nodes)}"
@@ -53,6 +69,8 @@ class Builder:
             self.readers.setdefault(operand, []).append(node)
         if not isinstance(node, MaxPoolIndices):
             self._usable.append(name)
+        if not self.choices.keeps():
+            self._dropped.add(name)
         self.room -= 1
         return name
 
@@ -66,6 +84,8 @@ class Builder:
         name = f"x{len(self._values)}"
         self._values[name], self.types[name] = array, kind
         self._usable.append(name)
+        if self.choices.chance(0.8) and self._laid_out:
+            self._memory[name] = self.choices.pick(_STORAGES)
         return name
 
     def array(self, name: str) -> Array | None:
@@ -153,15 +173,5 @@ class Builder:
         if choices.chance(0.2):
             outputs.reverse()
         graph = Graph({name: self.types[name] for name in self._values}, self.nodes.values(), outputs)
-        return Case(graph, self._values, draw_hints(choices, list(self._values)))
-
-
-def draw_hints(choices: Choices, inputs: list[str]) -> Hints:
-    storages: tuple[Memory, ...] = ("channels_last", "strided", "padded", "padded")
-    laid_out = choices.chance(0.45)
-    return Hints(
-        optimize=not choices.chance(0.25),
-        mixed_layout=choices.chance(0.25),
-        window_parts=choices.pick((2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 33)) if choices.chance(0.3) else 1,
-        memory={name: choices.pick(storages) for name in inputs if laid_out and choices.chance(0.8)},
-    )
+        case = Case(graph, self._values, self._hints.replace(memory=self._memory))
+        return simplified(case, self._dropped, self._edits)

@@ -54,11 +54,16 @@ def special_values(dtype: DType) -> tuple[float, ...]:
     )
 
 
+def counting(kind: TensorType) -> Array:
+    numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
+    return numbers.astype(NUMPY_DTYPE[kind.dtype]).reshape(kind.shape)
+
+
 def values(choices: Choices, kind: TensorType, profile: str) -> Array:
     numbers: Array
     if profile == "counting":
-        numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
-    elif kind.dtype == "bool":
+        return counting(kind)
+    if kind.dtype == "bool":
         numbers = choices.bulk().random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
         if kind.size > 1 and choices.chance(0.7):  # a small mask would often be all of one value
             numbers[-1] = not numbers[0]

@@ -75,11 +75,13 @@ def _fill(choices: Choices, extents: list[int], budget: int) -> None:
             extents[axis] = choices.integer(max(extents[axis], room - room // 3), max(extents[axis], room))
 
 
-def feature_map(choices: Choices, elements: int) -> tuple[int, int, int]:
+def feature_map(choices: Choices, elements: int) -> Shape:
     """Channels, height and width as in a layer of a real network, with just over `elements` in all."""
     channels = choices.pick((8, 16, 17, 24, 32, 35, 64, 128))
     height = math.isqrt(elements // channels) + choices.integer(-2, 2)
-    return channels, height, elements // (channels * height) + 2
+    extents = channels, height, elements // (channels * height) + 2
+    # A shrinker may halve each, again and again.
+    return tuple([max(1, n >> sum([not choices.keeps() for _ in range(7)])) for n in extents])
 
 
 def reshaped(choices: Choices, source: Shape, ranks: tuple[int, ...] = RANKS) -> Shape:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 from ..graph.case import Case
 from ..graph.ops import LAYOUTS, OPS, Layout, Sliding
@@ -11,10 +12,8 @@ from . import data, extents, patterns, sliding
 from .builder import Builder, Theme
 from .chains import add_pattern, pick_dtype
 from .choices import Choices, SeededChoices
-from .deck import Deck
 from .nodes import Request, add_node, ranks_for, takes
 from .patterns import Pattern
-from .pruning import pruned
 from .scalars import add_by_scalar, every_scalar
 from .space import Space
 from .twins import add_twin
@@ -56,21 +55,24 @@ class Generator:
         self._patterns = patterns.available(self._table)
         cells = self._cells()
         repeats = 2 * len(cells) // (3 * len(patterns.PATTERNS)) + 1
-        self._openings = Deck[Request | Pattern]([*cells, *self._patterns * repeats])
+        self._openings = list[Request | Pattern]([*cells, *self._patterns * repeats])
         pairs = patterns.every_pair(self._table)
-        self._runs = Deck(pairs + self._patterns * (len(pairs) // (3 * len(patterns.PATTERNS)) + 1))
+        self._runs = pairs + self._patterns * (len(pairs) // (3 * len(patterns.PATTERNS)) + 1)
         self._sequels = patterns.weighted_steps(self._table)
-        self._specials = Deck(_with_windows(cells, sliding.SPECIAL))
-        self._scalars = Deck(every_scalar(self._table))
-        self._layers = Deck(
+        self._specials = _with_windows(cells, sliding.SPECIAL)
+        self._scalars = every_scalar(self._table)
+        self._layers = (
             _layers(cells) if space.min_nodes == 1 and space.tensor_cap > 1.5 * LAYER_ELEMENTS else []
         )
 
     def case(self, seed: int, index: int) -> Case:
         """Case `index` of a campaign. It depends on nothing but the seed, the index and the space."""
-        choices, space = SeededChoices(f"{seed}/{index}"), self.space
-        if self._layers.cards and index % LAYER_EVERY == LAYER_EVERY - 1:
-            return self._layer(choices, self._layers.deal(seed, index // LAYER_EVERY))
+        return self.make(SeededChoices(seed, index))
+
+    def make(self, choices: Choices) -> Case:
+        space = self.space
+        if self._layers and choices.every(LAYER_EVERY):
+            return self._layer(choices, choices.in_turn(self._layers, LAYER_EVERY))
         theme = Theme(
             budget=self._budget(choices),
             profile=choices.pick(data.PROFILES),
@@ -81,50 +83,32 @@ class Generator:
         )
         most = space.max_nodes if theme.budget <= 2048 else max(space.min_nodes, space.max_nodes // 4)
         nodes = min(choices.integer(space.min_nodes, most) for _ in range(4))
-        dense = bool(self._runs.cards) and theme.budget <= DENSE_BUDGET and choices.chance(DENSE_SHARE)
-        opening = self._openings.deal(seed, index)
-        if dense or isinstance(opening, Pattern):
-            nodes = space.max_nodes
-        builder = Builder(choices, space, self._table, theme, nodes)
-        if isinstance(opening, Pattern):
-            add_pattern(builder, opening)
-        else:
-            add_node(builder, opening)
-        for turn in range(space.max_nodes if dense else 0):
-            if builder.room >= min(_ROOM_FOR_A_RUN, space.max_nodes // 2 + 1):
-                add_pattern(builder, self._runs.deal(seed, index * _RUNS_A_CASE + turn), self._sequels)
-        if dense or isinstance(opening, Pattern):
-            builder.room = min(
-                builder.room, max(space.min_nodes - len(builder.nodes), choices.pick((0, 0, 1)))
-            )
-        elif self._specials.cards and len(builder.nodes) < most and choices.chance(SPECIAL_SHARE):
-            builder.room = max(builder.room, 1)
-            add_node(builder, self._specials.deal(seed, index))
+        dense = bool(self._runs) and theme.budget <= DENSE_BUDGET and choices.chance(DENSE_SHARE)
+        opening = choices.in_turn(self._openings)
+        patterned = dense or isinstance(opening, Pattern)
+        b = Builder(choices, space, self._table, theme, space.max_nodes if patterned else nodes)
+        b.step(lambda: add_pattern(b, opening) if isinstance(opening, Pattern) else add_node(b, opening))
+        for turn in range(space.max_nodes // 2 if dense else 0):
+            b.step(partial(self._add_run, b, turn), needs=min(_ROOM_FOR_A_RUN, space.max_nodes // 2 + 1))
+        if patterned:
+            nodes = max(space.min_nodes - len(b.nodes), choices.pick((0, 0, 1)))
+            b.room = min(b.room, nodes)
+        elif self._specials and choices.chance(SPECIAL_SHARE):
+            b.room = max(b.room, len(b.nodes) < most)
+            b.step(lambda: add_node(b, choices.in_turn(self._specials)))
         # Swarm testing: the rest of the graph has only a few ops, so that they meet each other.
-        swarm = [choices.pick(self._ops) for _ in range(choices.pick((1, 2, 3, 5, 12)))]
-        swarm += [node.op for node in builder.nodes.values() if node.inputs and choices.chance(0.3)]
-        while builder.room:
-            self._grow(builder, swarm)
-        builder.room = space.max_nodes - len(builder.nodes)
-        if self._scalars.cards and builder.room and index % SCALAR_EVERY == 0:
-            add_by_scalar(builder, self._scalars.deal(seed, index // SCALAR_EVERY))
-        return builder.finish()
+        swarm = [choices.pick(self._ops) for _ in range(choices.pick((1, 2, 3, 5, 12)) if nodes else 0)]
+        for _ in range(nodes):
+            b.step(lambda: self._grow(b, swarm))
+        b.room = space.max_nodes - len(b.nodes)
+        if self._scalars and choices.every(SCALAR_EVERY):
+            b.step(lambda: add_by_scalar(b, choices.in_turn(self._scalars, SCALAR_EVERY)))
+        if not b.nodes:  # a shrinker has skipped every step
+            self._grow(b, self._ops)
+        return b.finish()
 
-    def draw(self, choices: Choices) -> Case:
-        """A case for a shrinker that edits the choices: the first answers give one small node."""
-        builder = Builder(
-            choices, self.space, self._table, Theme(self._budget(choices)), self.space.max_nodes
-        )
-
-        def one_more() -> bool:
-            if len(builder.nodes) >= self.space.min_nodes and not choices.chance(0.7):
-                return False
-            self._grow(builder, self._ops)
-            return True
-
-        while builder.room and choices.together(one_more):
-            pass
-        return pruned(choices, builder.finish())
+    def _add_run(self, b: Builder, turn: int) -> None:
+        add_pattern(b, b.choices.in_turn(self._runs, nth=turn, of=_RUNS_A_CASE), self._sequels)
 
     def _budget(self, choices: Choices) -> int:
         return min(choices.pick(BUDGETS) or self.space.tensor_cap, self.space.tensor_cap)
@@ -165,7 +149,8 @@ class Generator:
         elif self._patterns and builder.room > 1 and choices.chance(0.1):
             add_pattern(builder, choices.pick(self._patterns))
         else:
-            op = choices.pick(ops)
+            present = [node.op for node in builder.nodes.values() if node.inputs]
+            op = choices.pick(present if choices.chance(0.2) and present else ops)
             source = None if choices.chance(0.1) else builder.recent(lambda kind: takes(builder, op, kind))
             add_node(builder, Request(op, pick_dtype(builder, self._table[op]), source))
 

@@ -46,7 +46,7 @@ def takes(b: Builder, op: str, kind: TensorType) -> bool:
 
 
 def add_node(b: Builder, request: Request) -> str:
-    return _MAKERS[ops.OPS[request.op]](b, request)
+    return b.choices.together(lambda: _MAKERS[ops.OPS[request.op]](b, request))
 
 
 def _first_operand(b: Builder, request: Request, least: Shape | None = None, budget: int = 0) -> str:

@@ -1,47 +1,21 @@
 """The generator's parts as Hypothesis strategies."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
-from typing import TypeVar
+from collections.abc import Iterable
 
-import numpy as np
+from hypothesis import event
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from ..graph.case import Case, Graph
 from ..graph.limits import MAX_RANK
-from ..graph.ops import LAYOUTS, Layout, WindowAxis
+from ..graph.ops import LAYOUTS, Layout, Sliding, WindowAxis
 from ..graph.ops.elementwise import broadcast_shape
 from ..graph.tensor import QUANTIZED, DType, Quant, Shape, Tensor, TensorType
 from . import data, extents, sliding
 from .choices import Choices
+from .drawing import Drawn
 from .generator import Generator
 from .space import DEFAULT_MAX_ELEMENTS, DEFAULT_MAX_NODES, Space
-
-T = TypeVar("T")
-_integers = cache(st.integers)
-
-
-class DrawnChoices(Choices):
-    def __init__(self, draw: st.DrawFn) -> None:
-        self._draw = draw
-
-    def integer(self, least: int, greatest: int) -> int:
-        return least + self._draw(_integers(0, greatest - least))
-
-    def chance(self, probability: float) -> bool:
-        return self.integer(0, 49) >= 50 * (1 - probability)
-
-    def bulk(self) -> np.random.Generator:
-        return np.random.default_rng(self.integer(0, 2**16))
-
-    def together(self, make: Callable[[], T]) -> T:
-        return self._draw(_from_choices(lambda _: make()))
-
-
-@st.composite
-def _from_choices(draw: st.DrawFn, make: Callable[[Choices], T]) -> T:
-    return make(DrawnChoices(draw))
 
 
 def cases(
@@ -54,7 +28,24 @@ def cases(
     """Graphs with values and hints. They have fan-out, constants and several outputs."""
     # Space takes any iterable of names, and keeps a tuple.
     space = Space(ops=ops, dtypes=dtypes, max_nodes=max_nodes, max_elements=max_elements)  # type: ignore[arg-type]
-    return _from_choices(Generator(space).draw)
+    generator = Generator(space)
+    return Drawn(lambda choices: _described(generator.make(choices)))
+
+
+def _described(case: Case) -> Case:
+    """Tell `--hypothesis-show-statistics` what was drawn."""
+    graph, hints = case.graph, case.hints
+    drawn = {
+        "nodes": [str(len(graph.nodes))],
+        "op": [node.op for node in graph.nodes],
+        "dtype": [kind.dtype for kind in graph.types.values()],
+        "layout": [node.layout for node in graph.nodes if isinstance(node, Sliding)],
+        "hint": [name if value else f"no {name}" for name, value in hints.stated().items()],
+    }
+    for what, names in drawn.items():
+        for name in names:
+            event(f"{what}: {name}")
+    return case
 
 
 def graphs(
@@ -78,7 +69,7 @@ def shapes(
         least = (1,) * choices.integer(min_rank, max_rank)
         return extents.shape(choices, least, min(max_elements, choices.pick((extents.LARGE, max_elements))))
 
-    return _from_choices(make)
+    return Drawn(make)
 
 
 def broadcastable_shapes(count: int = 2, *, max_elements: int = 512) -> st.SearchStrategy[tuple[Shape, ...]]:
@@ -90,12 +81,12 @@ def broadcastable_shapes(count: int = 2, *, max_elements: int = 512) -> st.Searc
             found.append(extents.partner(choices, broadcast_shape(*found), max_elements))
         return tuple(found)
 
-    return shapes(max_elements=max_elements).flatmap(lambda first: _from_choices(lambda c: make(c, first)))
+    return shapes(max_elements=max_elements).flatmap(lambda first: Drawn(lambda c: make(c, first)))
 
 
 def reshapes(shape: Shape) -> st.SearchStrategy[Shape]:
     """Shapes with as many elements as `shape`."""
-    return _from_choices(lambda choices: extents.reshaped(choices, shape))
+    return Drawn(lambda choices: extents.reshaped(choices, shape))
 
 
 def layouts(spatial_rank: int | None = None) -> st.SearchStrategy[Layout]:
@@ -112,11 +103,11 @@ def windows(
         over = spatial or extents.shape(choices, wish.sizes, 512)
         return tuple(sliding.window_axes(choices, wish, over, dilates=dilation, pools=True))
 
-    return _from_choices(make)
+    return Drawn(make)
 
 
 def quants(dtype: DType = "uint8") -> st.SearchStrategy[Quant]:
-    return _from_choices(lambda choices: data.quant(choices, dtype))
+    return Drawn(lambda choices: data.quant(choices, dtype))
 
 
 def values(shape: Shape, dtype: DType = "float32") -> st.SearchStrategy[Tensor]:
@@ -126,4 +117,4 @@ def values(shape: Shape, dtype: DType = "float32") -> st.SearchStrategy[Tensor]:
         kind = TensorType(dtype, shape, data.quant(choices, dtype) if dtype in QUANTIZED else None)
         return Tensor(data.values(choices, kind, choices.pick(data.PROFILES)), kind.quant)
 
-    return _from_choices(make)
+    return Drawn(make)
