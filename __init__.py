@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .graph.casefile import load_case as load_case
     from .graph.casefile import save_case as save_case
     from .graph.errors import InvalidCase as InvalidCase
+    from .graph.ops import op as op
+    from .graph.tensor import FLOATS as FLOATS
     from .harness.parity import ParityError as ParityError
     from .harness.parity import assert_parity as assert_parity
 
@@ -27,6 +29,8 @@ _HOMES = {
     "load_case": "graph.casefile",
     "save_case": "graph.casefile",
     "InvalidCase": "graph.errors",
+    "op": "graph.ops",
+    "FLOATS": "graph.tensor",
     "assert_parity": "harness.parity",
     "ParityError": "harness.parity",
 }

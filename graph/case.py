@@ -66,7 +66,7 @@ class Graph(_Immutable):
 
     def dtype_of(self, node: Node) -> DType:
         """The dtype that a node works on: its operands', which need not be its result's."""
-        return self.types[node.inputs[-1] if node.inputs else node.name].dtype
+        return self.types[node.inputs[node.signature.main] if node.inputs else node.name].dtype
 
     def consumers(self) -> dict[str, list[Node]]:
         """The nodes that read each value, once for each operand slot."""

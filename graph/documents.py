@@ -3,6 +3,7 @@
 import binascii
 import math
 import re
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from msgspec import Struct, structs
 
 from .case import Case, Graph, Hints
 from .errors import InvalidCase, unknown
-from .ops import OPS, Node
+from .ops import OPS, Node, Real
 from .tensor import DTYPES, FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Quant, Tensor, TensorType
 from .text import short_float
 
@@ -19,7 +20,6 @@ FORMAT = 1
 LISTED_ELEMENTS = 512  # a file spells out tensors up to this size, and holds larger ones in base64
 
 Document = dict[str, Any]
-_SCALAR_ATTRIBUTES = {"pad": ("value",), "clamp": ("min", "max")}
 _FAULTS = (InvalidCase, msgspec.ValidationError, OverflowError)
 _NON_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
@@ -60,7 +60,7 @@ def to_document(case: Case, *, for_runner: bool = False) -> Document:
         if node.op == "constant":
             value = attributes["value"]
             attributes["value"] = tensor_document(value.type, value.array, for_runner)
-        for name in _SCALAR_ATTRIBUTES.get(node.op, ()):
+        for name in _real_attributes(type(node)):
             if isinstance(attributes.get(name), float):
                 attributes[name] = _number(attributes[name], exact=for_runner)
         if node.related and not for_runner:
@@ -80,6 +80,11 @@ def tensor_document(kind: TensorType, array: Array, for_runner: bool = False) ->
         data = array.ravel().tolist()
     quant = {"quant": kind.quant} if kind.quant else {}
     return {"dtype": kind.dtype, "shape": kind.shape, **quant, "data": data}
+
+
+@cache
+def _real_attributes(definition: type[Node]) -> list[str]:
+    return [name for name, kind in definition.attribute_types.items() if isinstance(kind, Real)]
 
 
 def _number(value: float, exact: bool) -> float | str:
@@ -115,7 +120,7 @@ def _node(entry: Document) -> Node:
     if not isinstance(op, str) or op not in OPS:
         raise InvalidCase(f"node {entry.get('name')!r}: {unknown('op', op, OPS)}")
     try:
-        for key in _SCALAR_ATTRIBUTES.get(op, ()):
+        for key in _real_attributes(OPS[op]):
             if isinstance(entry.get(key), str | bool):
                 entry = entry | {key: _read_number(entry[key])}
         return msgspec.convert(entry, OPS[op], dec_hook=_tensor_hook)

@@ -119,6 +119,12 @@ class Tensor:
     def of(cls, values: ArrayLike, dtype: DType = "float32", quant: Quant | None = None) -> Self:
         return cls(np.array(values, NUMPY_DTYPE[dtype]), quant)
 
+    def offsets(self) -> Array:
+        """Its values as flat float64; for codes, their distance from the zero point."""
+        with np.errstate(invalid="ignore"):  # a signalling NaN warns when it is widened
+            numbers = np.asarray(self.array, np.float64).ravel()
+            return numbers - self.type.quant.zero_point if self.type.quant else numbers
+
     def __eq__(self, other: object) -> bool:
         return self is other or (
             isinstance(other, Tensor)

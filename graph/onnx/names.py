@@ -1,4 +1,4 @@
-"""The ops and dtypes that ONNX has under another name."""
+"""ONNX's numbers for the dtypes."""
 
 from onnx import TensorProto
 
@@ -12,22 +12,4 @@ ELEMENT_TYPES: dict[DType, int] = {
     "bool": TensorProto.BOOL,
     "uint8": TensorProto.UINT8,
     "int8": TensorProto.INT8,
-}
-
-BINARY_OPS = {
-    "add": "Add",
-    "sub": "Sub",
-    "mul": "Mul",
-    "div": "Div",
-    "maximum": "Max",
-    "minimum": "Min",
-    "pow": "Pow",
-    "prelu": "PRelu",
-    "equal": "Equal",
-    "less": "Less",
-    "less_equal": "LessOrEqual",
-    "greater": "Greater",
-    "greater_equal": "GreaterOrEqual",
-    "logical_and": "And",
-    "logical_or": "Or",
 }

@@ -1,14 +1,13 @@
 """For each ONNX op that can be expressed, how."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial, reduce
 
 import numpy as np
 
-from ..ops import Arithmetic, Dequantize, Pool
+from ..ops import OPS, Arithmetic, Comparison, Dequantize, Logical, Pool, Prelu
 from ..tensor import FLOATS, Quant
-from .names import BINARY_OPS
 from .rules_windows import conv, global_pool, pool, reduce_mean
 from .translation import Inexpressible, Step
 
@@ -110,12 +109,18 @@ def _dequantize(step: Step) -> str:
     return step.emit("dequantize", x if step.types[x].quant == quant else step.relabelled(x, quant))
 
 
-RULES: dict[str, Callable[[Step], str | list[str]]] = {
-    **{theirs: partial(_broadcasting, ours) for ours, theirs in BINARY_OPS.items()},
+Rule = Callable[[Step], str | list[str]]
+
+_WRITTEN_OUT: dict[str, Rule] = {
+    **{
+        form.op_type: partial(_broadcasting, op)
+        for definition in (Arithmetic, Prelu, Comparison, Logical)
+        for op in definition.ops
+        if (form := definition.direct_form(op))
+    },
     "Sum": partial(_broadcasting, "add"),
     "Xor": partial(_broadcasting, "not_equal"),
     "Not": _not,
-    "Where": lambda step: step.emit("select", *step.operands()),
     "Relu": _relu,
     "LeakyRelu": _leaky_relu,
     "Clip": _clip,
@@ -134,3 +139,24 @@ RULES: dict[str, Callable[[Step], str | list[str]]] = {
     "ReduceMean": reduce_mean,
     "Conv": conv,
 }
+
+
+class _Rules(Mapping[str, Rule]):
+    """Those written out above, and one for the direct form of each op that is registered now."""
+
+    def _all(self) -> dict[str, Rule]:
+        forms = ((op, definition, definition.direct_form(op)) for op, definition in OPS.items())
+        direct = {form.op_type: partial(cls.from_onnx, op, form) for op, cls, form in forms if form}
+        return direct | _WRITTEN_OUT
+
+    def __getitem__(self, op_type: str) -> Rule:
+        return _WRITTEN_OUT.get(op_type) or self._all()[op_type]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+
+RULES = _Rules()

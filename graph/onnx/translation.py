@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import NodeProto, TensorProto, helper
+from onnx import NodeProto, TensorProto, defs, helper
 
 from ..ops import OPS, Constant, Node
 from ..tensor import NUMPY_DTYPE, QUANTIZED, Array, Quant, Shape, Tensor, TensorType
@@ -85,6 +85,20 @@ class Step:
         if (array := self.known(slot)) is None:
             raise Inexpressible(f"its {attribute} is not known until the model runs")
         return array
+
+    def schema(self) -> defs.OpSchema:
+        return defs.get_schema(self.node.op_type, self.translation.values.opset)
+
+    def attribute(self, name: str) -> Any:
+        """Its value, or the default that the model's opset gives it."""
+        value = self.attributes.get(name)
+        if value is None and (declared := self.schema().attributes.get(name)) and declared.default_value.name:
+            value = helper.get_attribute_value(declared.default_value)
+        if value is None:
+            raise Inexpressible(f"it has no {name}")
+        return (
+            value.decode() if isinstance(value, bytes) else tuple(value) if isinstance(value, list) else value
+        )
 
     def result_type(self) -> TensorType:
         return self.translation.onnx_type(self.node.output[0])

@@ -47,6 +47,7 @@ class Values:
         self._declared = {value.name: value.type for value in (*graph.value_info, *graph.output)}
         if "" not in self._opsets:
             raise UsageError("it names no ONNX opset, or is cut short")
+        self.opset: int = self._opsets[""]
         for name, tensor in self._stored.items():
             self.types[name] = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
         for sparse in graph.sparse_initializer:
@@ -89,7 +90,7 @@ class Values:
                 raise UsageError(f"computes {name!r}, whose name is already taken")
         inferred, complaint = {}, None
         typed = all(self.types[name].WhichOneof("value") for name in node.input if name)
-        if is_standard(node) and typed and defs.has(node.op_type, self._opsets[""]):
+        if is_standard(node) and typed and defs.has(node.op_type, self.opset):
             try:
                 inferred = self._inferred(node)
             except (shape_inference.InferenceError, checker.ValidationError, ValueError) as error:
@@ -132,7 +133,7 @@ class Values:
                 [helper.make_value_info(x, self.types[x]) for x in side] for side in (operands, node.output)
             )
             graph = helper.make_graph([node], "fold", inputs, outputs)
-            return list(ReferenceEvaluator(graph, opsets={"": self._opsets[""]}).run(None, operands))
+            return list(ReferenceEvaluator(graph, opsets={"": self.opset}).run(None, operands))
         return []
 
     def _inferred(self, node: NodeProto) -> dict[str, TypeProto]:
@@ -146,7 +147,7 @@ class Values:
         # A subgraph can read any value around it.
         nested = any(attribute.HasField("g") for attribute in node.attribute)
         types = {name: self.types[name] for name in (self.types if nested else operands)}
-        schema = defs.get_schema(node.op_type, self._opsets[""])
+        schema = defs.get_schema(node.op_type, self.opset)
         opsets = list(self._model.opset_import)
         return shape_inference.infer_node_outputs(schema, node, types, data, opset_imports=opsets)
 

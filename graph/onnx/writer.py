@@ -14,6 +14,9 @@ from .names import ELEMENT_TYPES
 class Writer:
     """Values keep their names. Those in between are named after the node being written."""
 
+    types: list[TensorType]  # of the operands of the node being written
+    result: TensorType
+
     def __init__(self, source: Graph, proto: GraphProto) -> None:
         self.proto = proto
         self.owner = ""

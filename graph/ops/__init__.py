@@ -1,24 +1,57 @@
-"""The ops, one module a family. A node class holds an op's attributes and its type rule."""
+"""The ops, one module a family, and what a definition is made of. docs/defining-ops.md is the reference."""
 
-from .convolution import Conv2d, WeightsReshape
-from .elementwise import Arithmetic, Broadcasting, Clamp, Comparison, Logical, Prelu, Select
-from .movement import BroadcastTo, Constant, Pad, Reshape, Transpose
-from .node import Node
-from .pooling import MaxPoolIndices, Pool, Pooling
-from .quantization import Dequantize, Quantize
+from .attributes import (
+    Attribute,
+    Axis,
+    AxisSet,
+    Choice,
+    Choices,
+    Count,
+    Element,
+    Flag,
+    Geometry,
+    Quantization,
+    Real,
+)
+from .facts import Fact
+from .node import OPS, Direct, Node
+from .registry import op
+from .signature import InvalidDefinition, Labels, Signature
 from .sliding import LAYOUTS, Layout, Padding, Sliding, WindowAxis
+
+# Importing a family registers its ops. Seeded cases and the ids of findings depend on their order.
+# isort: off
+from .movement import BroadcastTo, Constant, Pad, Rearranging, Reshape, Transpose
+from .elementwise import Arithmetic, Broadcasting, Clamp, Comparison, Logical, Prelu, Select
+from .quantization import Dequantize, Quantize
+from .pooling import MaxPoolIndices, Pool, Pooling
+from .convolution import Conv2d, WeightsReshape
+# isort: on
 
 __all__ = [
     "LAYOUTS",
     "OPS",
     "Arithmetic",
+    "Attribute",
+    "Axis",
+    "AxisSet",
     "BroadcastTo",
     "Broadcasting",
+    "Choice",
+    "Choices",
     "Clamp",
     "Comparison",
     "Constant",
     "Conv2d",
+    "Count",
     "Dequantize",
+    "Direct",
+    "Element",
+    "Fact",
+    "Flag",
+    "Geometry",
+    "InvalidDefinition",
+    "Labels",
     "Layout",
     "Logical",
     "MaxPoolIndices",
@@ -28,21 +61,16 @@ __all__ = [
     "Pool",
     "Pooling",
     "Prelu",
+    "Quantization",
     "Quantize",
+    "Real",
+    "Rearranging",
     "Reshape",
     "Select",
+    "Signature",
     "Sliding",
     "Transpose",
     "WeightsReshape",
     "WindowAxis",
+    "op",
 ]
-
-OPS: dict[str, type[Node]] = {
-    op: node_class
-    for node_class in (
-        *(Constant, Reshape, Transpose, BroadcastTo, Pad),
-        *(Arithmetic, Prelu, Comparison, Logical, Select, Clamp, Quantize, Dequantize),
-        *(Pool, MaxPoolIndices, WeightsReshape, Conv2d),
-    )
-    for op in node_class.ops
-}

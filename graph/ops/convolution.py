@@ -1,9 +1,25 @@
 """Convolution, and the rearrangement of its weights into a matrix."""
 
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
 from ..errors import InvalidCase
-from ..tensor import FLOATS, DType, TensorType
+from ..tensor import DTYPES, FLOATS, Array, TensorType
+from .attributes import Geometry
+from .facts import Fact
 from .node import Node
+from .registry import op
+from .signature import Labels, Signature
 from .sliding import Sliding, WindowAxis, split_shape
+
+if TYPE_CHECKING:
+    from ..facts import Site
+    from ..onnx.writer import Writer
+    from ..reference import Range
+    from ..reference.arithmetic import Intervals
+
+_GROUPS = Fact("groups", "", lambda at: at.node.groups, 2, feature="groups")
 
 
 def _check_weights(groups: int, weights: TensorType, bias: TensorType | None = None) -> None:
@@ -18,14 +34,16 @@ def _check_weights(groups: int, weights: TensorType, bias: TensorType | None = N
         raise InvalidCase("quantized weights take no bias")
 
 
+@op("weights_reshape")
 class WeightsReshape(Node, frozen=True, kw_only=True):
     """One matrix for each group, with a column for each filter and the bias as its last row."""
 
-    ops = ("weights_reshape",)
-    arity = (1, 2)
+    signature = Signature("weights: T[filters, _, _, _], bias?: T[filters] -> T[_, _, _]", T=DTYPES)
+    on_codes = True
+    facts = (*Node.facts, _GROUPS)
 
     op: str = "weights_reshape"
-    groups: int = 1
+    groups: Annotated[int, Geometry()] = 1
 
     def result_type(self, *operands: TensorType) -> TensorType:
         _check_weights(self.groups, *operands)
@@ -33,19 +51,46 @@ class WeightsReshape(Node, frozen=True, kw_only=True):
         filters = weights.shape[0]
         return weights.with_shape((self.groups, weights.size // filters + len(bias), filters // self.groups))
 
+    def reference(self, m: "Intervals", *operands: "Range") -> "Range":
+        def matrices(parts: list[Array]) -> Array:
+            rows = np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
+            return rows.reshape(self.groups, -1, rows.shape[1]).transpose(0, 2, 1)
 
+        return m.joined(matrices, operands)
+
+    def to_onnx(self, w: "Writer", *operands: str) -> str:
+        rows = [w.reshape(part, self.groups, w.result.shape[2], -1) for part in operands]
+        return w.transpose(w.op("Concat", *rows, axis=2) if rows[1:] else rows[0], (0, 2, 1))
+
+
+def _is_depthwise(at: "Site") -> bool:
+    return split_shape(at.node.layout, at.operands[1].shape)[:2] == (at.node.groups, 1)
+
+
+@op("conv2d")
 class Conv2d(Sliding, frozen=True, kw_only=True):
     """The weights are (O, I/G, H, W) for NCHW and (O, H, W, I/G) for NHWC."""
 
-    ops = ("conv2d",)
-    arity = (2, 3)
+    signature = Signature(
+        "x: T[batch, channels, _, _], weights: T[filters, channels, _, _], bias?: T[filters]"
+        " -> T[batch, filters, _, _]",
+        T=FLOATS,
+    )
+    facts = (*Sliding.facts, _GROUPS, Fact("depthwise", "one filter for each channel", _is_depthwise))
 
     op: str = "conv2d"
-    groups: int = 1
+    groups: Annotated[int, Geometry()] = 1
 
-    @classmethod
-    def dtypes(cls, op: str) -> tuple[DType, ...]:
-        return FLOATS
+    def labels(self, *operands: TensorType) -> Labels:
+        """In groups, the weights have only some of the channels, and a filter's place picks them."""
+        grouped = self.groups > 1
+        weights = self._laid_out("filters", "_" if grouped else "channels")
+        labels = self._laid_out("batch", "channels"), weights, weights[:1]
+        whole = frozenset(["filters"] * grouped)
+        return Labels(labels[: len(operands)], self._laid_out("batch", "filters"), whole)
+
+    def work(self, *operands: TensorType) -> int:
+        return super().work(*operands) * split_shape(self.layout, operands[1].shape)[1]
 
     def axes(self, *operands: TensorType) -> list[WindowAxis]:
         return self._axes(operands[0], split_shape(self.layout, operands[1].shape)[2], ceil=False)
@@ -61,3 +106,11 @@ class Conv2d(Sliding, frozen=True, kw_only=True):
         if channels != depth * self.groups:
             raise InvalidCase(f"the weights read {depth} × {self.groups} channel(s), but x has {channels}")
         return x.with_shape(self._result_shape(x, self.axes(x, weights), filters, depth))
+
+    def reference(self, m: "Intervals", *operands: "Range") -> "Range":
+        return m.convolved(self, operands)
+
+    def to_onnx(self, w: "Writer", *operands: str) -> str:
+        from ..onnx.export_windows import conv2d
+
+        return conv2d(w, self, list(operands), w.types)

@@ -3,20 +3,25 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
 from ..errors import InvalidCase, unknown
 from ..limits import MAX_TENSOR_ELEMENTS, MAX_WINDOW_READS
 from ..tensor import Shape, TensorType
+from .attributes import Geometry
+from .facts import PADDING, Fact, either
 from .node import Node
+from .signature import Label, run_of
 
 Layout = Literal["NCW", "NWC", "NCHW", "NHWC", "NCDHW", "NDHWC"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 Padding = tuple[tuple[int, int], ...]
 
 if TYPE_CHECKING:
+    from ..facts import Site
+
     _remembered = property
 else:
 
@@ -96,13 +101,65 @@ def _axis(
     return WindowAxis(extent, size, stride, *padding, dilation, ceil)
 
 
+def _windows(at: "Site") -> list[WindowAxis]:
+    axes: list[WindowAxis] = at.node.axes(*at.operands)
+    return axes
+
+
+def _has_unit_extent(at: "Site") -> bool:
+    _, channels, spatial = split_shape(at.node.layout, at.operands[0].shape)
+    return 1 in (channels, *spatial)
+
+
+def _padded_before(at: "Site") -> list[str]:
+    if not (maker := at.maker(0)) or maker.op != "pad":
+        return []
+    pairs = zip(at.node.layout, maker.attributes()["padding"], strict=True)
+    return [{"N": "batch", "C": "channels"}.get(letter, "space") for letter, widths in pairs if any(widths)]
+
+
+_FACTS: tuple[Fact, ...] = (
+    Fact("layout", "", lambda at: at.node.layout),
+    Fact("extent", "an extent {}", lambda at: max(axis.padded for axis in _windows(at)), 2),
+    Fact("axes", "{} axes longer than 1", lambda at: sum(axis.padded > 1 for axis in _windows(at)), 2),
+    Fact("size", "a window of {} elements", lambda at: math.prod(axis.size for axis in _windows(at)), 2),
+    Fact("stride", "", lambda at: max(at.node.stride), 2, feature="stride"),
+    Fact("dilation", "", lambda at: max(at.node.dilation), 2, feature="dilation"),
+    Fact("overhang", "a window past the padding", lambda at: any(axis.overhang for axis in _windows(at))),
+    *PADDING,
+    either(
+        *("square", "the same size and stride on every axis", "a size or stride that differs between axes"),
+        lambda at: len({(axis.size, axis.stride) for axis in _windows(at)}) == 1,
+    ),
+    either(
+        *("global", "a global window", "a window that is not global"),
+        lambda at: all(axis.size == axis.extent == axis.padded for axis in _windows(at)),
+        feature={"true": "global"},
+    ),
+    either(
+        *("pointwise", "a window of one element", "a window of several elements"),
+        lambda at: all(axis.size == 1 for axis in _windows(at)),
+    ),
+    either("strided", "stride > 1", "stride = 1", lambda at: max(at.node.stride) > 1),
+    either("padded", "padding", "no padding", lambda at: any(map(any, at.node.padding))),
+    either(
+        *("skips", "a stride past the window's span", "a stride within the window's span"),
+        lambda at: any(axis.stride > axis.span for axis in _windows(at)),
+    ),
+    either("unit_extent", "an extent of 1", "no extent of 1", _has_unit_extent),
+    Fact("first_padded", "a pad of the operand's {}", _padded_before),
+)
+
+
 class Sliding(Node, frozen=True, kw_only=True):
     """The list attributes have one entry for each spatial axis, outermost first."""
 
-    layout: Layout
-    stride: tuple[int, ...] = ()
-    padding: Padding = ()
-    dilation: tuple[int, ...] = ()
+    facts = _FACTS
+
+    layout: Annotated[Layout, Geometry()]
+    stride: Annotated[tuple[int, ...], Geometry()] = ()
+    padding: Annotated[Padding, Geometry()] = ()
+    dilation: Annotated[tuple[int, ...], Geometry()] = ()
 
     @property
     def channels_last(self) -> bool:
@@ -118,6 +175,14 @@ class Sliding(Node, frozen=True, kw_only=True):
 
     def axes(self, *operands: TensorType) -> list[WindowAxis]:
         raise NotImplementedError
+
+    def work(self, *operands: TensorType) -> int:
+        return self.result_type(*operands).size * math.prod([axis.size for axis in self.axes(*operands)])
+
+    def _laid_out(self, outer: str, inner: str) -> tuple[Label, ...]:
+        """Labels for a tensor in the node's layout, from the names of its N and C axes."""
+        names = {"N": outer, "C": inner}
+        return tuple([run_of(names.get(letter, "_"), 1)[0] for letter in self.layout])
 
     def _axes(self, x: TensorType, sizes: Shape, ceil: bool) -> list[WindowAxis]:
         spatial = x.shape[1:-1] if self.layout[-1] == "C" else x.shape[2:]

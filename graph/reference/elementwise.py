@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..ops import Clamp
 from ..tensor import DType
 from . import intervals
 from .precision import FLOAT32, stored, within_few_ulp
@@ -31,7 +30,9 @@ def binary(op: str, a: Range, b: Range, dtype: DType, traits: Traits) -> Range:
         return intervals.extreme(_EXTREMES[op], a, b, "nan_in_minmax" in traits)
     if op == "squared_difference":
         return stored(intervals.square(binary("sub", a, b, dtype, traits)), dtype, traits)
-    return _prelu(a, b, dtype, traits)
+    if op == "prelu":
+        return _prelu(a, b, dtype, traits)
+    raise ValueError(f"no binary op is called {op!r}")
 
 
 def _multiplied_out(power: Range, exponent: Range) -> Range:
@@ -51,13 +52,9 @@ def _prelu(x: Range, alpha: Range, dtype: DType, traits: Traits) -> Range:
     return union(x.high >= 0, kept, below if x.nan is None else below | x.nan, scaled)
 
 
-def select(condition: Range, a: Range, b: Range) -> Range:
-    return union(condition.high == 1, a, condition.low == 0, b)
-
-
-def clamp(node: Clamp, x: Range, traits: Traits) -> Range:
-    least, greatest = (Range.exactly(np.array(bound)) for bound in node.bounds)
-    result = intervals.extreme(np.minimum, intervals.extreme(np.maximum, x, least, False), greatest, False)
+def clamp(x: Range, least: float, greatest: float, traits: Traits) -> Range:
+    floor, ceiling = (Range.exactly(np.array(bound)) for bound in (least, greatest))
+    result = intervals.extreme(np.minimum, intervals.extreme(np.maximum, x, floor, False), ceiling, False)
     if "nan_in_minmax" in traits and x.nan is not None:
-        return widen(result, x.nan, *node.bounds)
+        return widen(result, x.nan, least, greatest)
     return result

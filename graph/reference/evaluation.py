@@ -6,11 +6,10 @@ import numpy as np
 
 from .. import ops
 from ..case import Case, Graph
-from ..tensor import Quant, TensorType
-from . import elementwise, movement, pooling
-from .convolution import conv2d
-from .intervals import compare
-from .precision import FLOAT32, flushed, nearest_codes, real_values, tied_with_zero
+from ..ops.formulas import steps_of
+from ..tensor import FLOATS, QUANTIZED, Quant, TensorType
+from .arithmetic import Intervals
+from .precision import FLOAT32, flushed, nearest_codes, real_values, stored
 from .ranges import Range
 from .reassociation import Chains
 from .traits import STRICT, Traits, traits_at
@@ -48,7 +47,7 @@ def evaluate(
             holding = _holding(traits, node, types, result)
             accumulates = node.name in folded and "half_accumulate_folded" in holding
             own = traits | {"half_accumulate"} if accumulates else traits
-            accepted = node_range(node, operands, types, result, own)
+            accepted = node_range(node, operands, types, result, own, chains)
             if "reassociate" in holding:
                 accepted = chains.regrouped(node, operands, accepted, result.dtype)
             if settle:
@@ -60,12 +59,19 @@ def evaluate(
 
 
 def node_range(
-    node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
+    node: ops.Node,
+    operands: list[Range],
+    types: list[TensorType],
+    result: TensorType,
+    traits: Traits,
+    chains: Chains | None = None,
 ) -> Range:
     holding = _holding(traits, node, types, result)
     if "flush_subnormals" in holding and "flush_subnormals" not in traits:
         # The trait is limited, so whatever made the operands has kept their subnormals.
         operands = [flushed(x, kind.dtype, holding) for x, kind in zip(operands, types, strict=True)]
+    if not node.has_reference:
+        return _composed(node, operands, types, traits | holding, chains or Chains(traits))
     return _op_range(node, operands, types, result, holding)
 
 
@@ -76,61 +82,40 @@ def _holding(traits: Traits, node: ops.Node, types: list[TensorType], result: Te
 def _op_range(
     node: ops.Node, operands: list[Range], types: list[TensorType], result: TensorType, traits: Traits
 ) -> Range:
-    match node:
-        case ops.Constant():
-            return flushed(Range.exactly(node.value.array, signed=True), result.dtype, traits)
-        case ops.Reshape() | ops.Transpose() | ops.BroadcastTo():
-            return operands[0].map(lambda array: movement.rearrange(node, array))
-        case ops.Pad():
-            return flushed(movement.pad(node, operands[0], result.shape), result.dtype, traits)
-        case ops.WeightsReshape():
-            return movement.weights_reshape(node, *operands)
-        case ops.Select():
-            return elementwise.select(*operands)
-        case ops.MaxPoolIndices():
-            return pooling.indices(node, node.axes(*types), operands[0], traits)
-        case ops.Clamp():
-            clamped = flushed(elementwise.clamp(node, operands[0], traits), result.dtype, traits)
-            return tied_with_zero(clamped, operands, result.dtype, traits)
-        case ops.Conv2d():
-            return conv2d(node, node.axes(*types), operands, result.dtype, traits)
-    real = _on_real_values(node, operands, types, traits)
-    if node.op in ("maximum", "minimum", "prelu") or (isinstance(node, ops.Pool) and node.kind == "max"):
-        real = tied_with_zero(real, operands, result.dtype, traits)
+    dtype = types[node.signature.main].dtype if types else result.dtype
+    if node.on_codes or not (result.quant or dtype in QUANTIZED):
+        accepted: Range = node.reference(Intervals(types, result, dtype, traits), *operands)
+        return accepted
+    # A quantized op is the float32 op on its operands' real values.
+    reading = node.code_reading(*types)
+    operands = [
+        real_values(x, kind.quant, _noise(reading, kind.quant, traits), traits) if kind.quant else x
+        for x, kind in zip(operands, types, strict=True)
+    ]
+    real = node.reference(
+        Intervals(types, result, "float32" if dtype in QUANTIZED else dtype, traits), *operands
+    )
     return nearest_codes(real, result, traits) if result.quant else real
 
 
-def _on_real_values(node: ops.Node, operands: list[Range], types: list[TensorType], traits: Traits) -> Range:
-    """A quantized op is the float32 op on its operands' real values."""
-    dtype = types[0].dtype
-    if types[0].quant:
-        dtype = "float32"
-        operands = [
-            real_values(codes, kind.quant, _noise(node, types, kind.quant, traits), traits)
-            for codes, kind in zip(operands, types, strict=True)
-            if kind.quant
-        ]
-    match node:
-        case ops.Quantize() | ops.Dequantize():
-            return operands[0]
-        case ops.Comparison():
-            return compare(node.op, *operands)
-        case ops.Pool():
-            return pooling.pool(node, node.axes(*types), operands[0], dtype, traits)
-    a, b = operands
-    return elementwise.binary(node.op, a, b, dtype, traits)
-
-
-def _noise(node: ops.Node, types: list[TensorType], quant: Quant, traits: Traits) -> float:
+def _noise(reading: str, quant: Quant, traits: Traits) -> float:
     """How many steps an operand may be off, where its code and its zero point are scaled apart."""
-    # Nobody has an integer kernel for pow, so it starts from dequantized values.
-    if "dequantize_apart" in traits and node.op in ("dequantize", "pow") and quant.zero_point:
+    if reading == "dequantized" and "dequantize_apart" in traits and quant.zero_point:
         return 256 * FLOAT32.epsilon  # half an ulp of each product
-    return 2 * FLOAT32.epsilon * abs(quant.zero_point) * _rescales(node, types)
+    return 2 * FLOAT32.epsilon * abs(quant.zero_point) * (reading == "raw")
 
 
-def _rescales(node: ops.Node, types: list[TensorType]) -> bool:
-    """Whether a kernel can work on raw codes and settle the zero point afterwards."""
-    if isinstance(node, ops.Comparison):
-        return types[0].quant != types[1].quant
-    return node.op not in ("div", "pow", "dequantize")
+def _composed(
+    node: ops.Node, operands: list[Range], types: list[TensorType], traits: Traits, chains: Chains
+) -> Range:
+    """A formula, step by step. Each range holds the step's exact value, so a fused kernel passes as well."""
+    ranges = dict(zip(node.inputs, operands, strict=True))
+    for step, kinds, result, number in steps_of(node, types, set(ranges)):
+        own = [ranges[name] for name in step.inputs]
+        accepted = node_range(step, own, kinds, result, traits)
+        if number is not None and result.dtype in FLOATS and accepted.low != number:
+            accepted = stored(Range.exactly(np.array(number)), result.dtype, traits)
+        if "reassociate" in _holding(traits, step, kinds, result):
+            accepted = chains.regrouped(step, own, accepted, result.dtype)
+        ranges[step.name] = accepted
+    return ranges[node.name]

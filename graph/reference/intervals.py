@@ -162,8 +162,10 @@ def compare(op: str, a: Range, b: Range) -> Range:
         yes, no = a.low < b.high, a.high >= b.low
     elif op == "less_equal":
         yes, no = a.low <= b.high, a.high > b.low
-    else:
+    elif op in ("equal", "not_equal"):
         yes, no = (a.low <= b.high) & (b.low <= a.high), (a.low < b.high) | (b.low < a.high)
+    else:
+        raise ValueError(f"no comparison is called {op!r}")
     if (nan := either(a.nan, b.nan)) is not None:
         no = no | nan
     return truth(no, yes) if op == "not_equal" else truth(yes, no)

@@ -104,7 +104,7 @@ def make(low: Array, high: Array, *nan: Array | None) -> Range:
     return Range(low, high, mask if mask.shape == low.shape else np.broadcast_to(mask, low.shape))
 
 
-def union(take_a: Array, a: Range, take_b: Array, b: Range) -> Range:
+def union(take_a: Array | bool, a: Range, take_b: Array | bool, b: Range) -> Range:
     """Whatever `a` accepts where `take_a` holds, and whatever `b` accepts where `take_b` does."""
     return make(
         np.fmin(np.where(take_a, a.low, np.nan), np.where(take_b, b.low, np.nan)),

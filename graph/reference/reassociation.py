@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ops import Node
+from ..ops import Node, Rearranging
 from ..tensor import Array, DType
 from .elementwise import binary
 from .intervals import absolute, square
-from .movement import Rearranging, rearrange
 from .precision import FEW_ULP, FORMATS, stored
 from .ranges import Range, make, widen
 from .traits import Traits
@@ -34,7 +33,7 @@ class Chains:
     def regrouped(self, node: Node, operands: list[Range], result: Range, dtype: DType) -> Range:
         """The node's range, widened if it ends a chain."""
         if isinstance(node, Rearranging) and (chain := self._chains.get(node.inputs[0])):
-            largest, smallest = rearrange(node, chain.largest), rearrange(node, chain.smallest)
+            largest, smallest = node.moved(chain.largest), node.moved(chain.smallest)
             self._chains[node.name] = chain._replace(largest=largest, smallest=smallest)
         if node.op == "dequantize":  # a count of steps times the scale
             _, _, largest, smallest = self._chain("product", node.name, result)
