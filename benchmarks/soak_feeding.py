@@ -17,18 +17,18 @@ from typing import Any
 
 from graphparity.backends.registry import DEFAULT_BACKENDS
 from graphparity.harness.campaign import relay, sites
-from graphparity.harness.campaign.checker import Tally
 from graphparity.harness.campaign.coverage import cells
 from graphparity.harness.campaign.fuzzing import Campaign
 from graphparity.harness.campaign.messages import Job, Ready, decode, encode
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.campaign.recorder import Recorder, new_summary
-from graphparity.harness.campaign.remote import RemoteCrew
+from graphparity.harness.campaign.remote import ProcessPool
 from graphparity.harness.campaign.schedule import BATCH_CASES
 from graphparity.harness.campaign.worker import Batch, Progress
 from graphparity.harness.running.process import Process
 from graphparity.harness.runs.folder import RunFolder
 from graphparity.harness.runs.summary import BackendEntry
+from graphparity.harness.runs.tally import Tally
 from graphparity.strategies.generator import Generator
 
 # It imports next to nothing, so that hundreds can start. Its report unpickles as a call of `progress`.
@@ -111,10 +111,10 @@ def main() -> None:
             with (
                 site_of(workers, script, arguments.dask) as site,
                 RunFolder(Path(scratch, str(workers))) as folder,
-                closing(RemoteCrew(Job(options, 1, []), site)) as crew,
+                closing(ProcessPool(Job(options, 1, []), site)) as pool,
             ):
                 recorder, before = Recorder(new_summary(1, []), folder), time.process_time()
-                Campaign(options, crew, recorder).run()
+                Campaign(options, pool, recorder).run()
                 share = (time.process_time() - before) / recorder.seconds
             rate = recorder.summary.cases / recorder.summary.seconds
             print(f"{workers:7}{rate:10.0f}{rate / workers / arguments.rate:15.0%}{share:27.1%}", flush=True)

@@ -12,6 +12,7 @@ FLAGS: dict[str, tuple[str, str, str]] = {
     "seed": ("seed", "N", "the seed (default: a fresh one, which is printed)"),
     "ops": ("ops", "A,B", "generate only these ops"),
     "dtypes": ("dtypes", "A,B", "generate only these dtypes"),
+    "min_checked": ("min-checked", "SHARE", "the least share of its cases that each backend must check"),
     "timeout": ("timeout", "10s", "the least time that one case gets (default: 10s)"),
     "passes": ("pass", "MODULE:FUNCTION", "an optimizer pass of your own to test; repeatable"),
     "known": ("known", "DIR", "a folder of known findings, which fail no test; repeatable"),
@@ -27,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             f"--parity-{flag}",
             dest=f"parity_{option}",
             action="append" if option in ("backends", "passes", "known") else "store",
-            type=int if metavar == "N" else str,
+            type={"N": int, "SHARE": float}.get(metavar, str),
             metavar=metavar,
             help=text,
         )

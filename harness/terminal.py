@@ -1,9 +1,12 @@
 """A finding as plain text, for terminals and test failures."""
 
+import os
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from textwrap import indent
 
+from ..backends.protocol import Cpu
 from ..backends.registry import BUILT_IN
 from ..graph.reference import accepted_outputs
 from ..graph.text import case_text, graph_text, printable, values_text
@@ -18,12 +21,34 @@ def headline(finding: Finding) -> str:
     return f"{finding.id}  {who}: {printable(finding.title)}"
 
 
+def cpu_text(cpu: Cpu | None) -> str:
+    if cpu is None:
+        return ""
+    facts = [" ".join(cpu.instruction_sets), *(f"{name}={value}" for name, value in cpu.limits.items())]
+    return f"{cpu.model} ({'; '.join(filter(None, facts))})".strip() if any(facts) else cpu.model
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """A command on one printable line, which a shell reads back as these very words."""
+    return " ".join(shlex.quote(word) if word.isprintable() else _spelt_out(word) for word in words)
+
+
+def _spelt_out(word: str) -> str:
+    """Any shell has printf. But `$(…)` drops newlines from its end, so those need the newer `$'…'`."""
+    body = word.rstrip("\n")
+    text = "".join(
+        chr(byte) if bytes([byte]).isalnum() or byte in b"/._: " else f"\\{byte:03o}"
+        for byte in os.fsencode(body)
+    )
+    return f"\"$(printf '{text}')\"" + "$'\\n'" * (len(word) - len(body))
+
+
 def replay_command(finding: Finding, case_file: Path) -> str:
-    words = ["graphparity", "replay", str(case_file)]
+    words = ["graphparity", "replay", "./" * str(case_file).startswith("-") + str(case_file)]
     if finding.spec and finding.spec not in BUILT_IN:
         words += ["--pass" if finding.backend == OPTIMIZER else "--backend", finding.spec]
     # Into a folder of its own, or the replay would set aside the run that the other findings are in.
-    return printable(shlex.join([*words, "--out", "reports/replay"]))
+    return shell_line([*words, "--out", "reports/replay"])
 
 
 def details(finding: Finding, folder: Path | None = None) -> str:
@@ -50,6 +75,8 @@ def details(finding: Finding, folder: Path | None = None) -> str:
     for standing in ("right", "wrong"):
         if names := [printable(name) for name, other in finding.others.items() if other == standing]:
             parts.append(f"{standing} on this case: {', '.join(names)}")
+    if finding.cpu:
+        parts.append(f"CPU: {printable(cpu_text(finding.cpu))}")
     if finding.known:
         parts.append(printable(f"known: {finding.known.reason} {finding.known.link}".strip()))
     if folder:

@@ -15,18 +15,18 @@ from ...graph.passes.pipeline import pass_name
 from ...strategies.space import Space
 from ..running.runner import Runner, wait
 from ..running.trial import Optimizer
-from ..running.verdict import Failure, Unsupported, Verdict
+from ..running.verdict import Failure, Unjudged, Unsupported, Verdict
 from ..runs.records import OPTIMIZER, Symptom
 from ..runs.summary import BackendEntry
-from ..runs.tally import NONE, Tally
+from ..runs.tally import Tally
 from ..triage.investigator import Investigator
 from ..triage.known import KnownCase
 from ..triage.ledger import Ledger, Sighting
 from ..triage.passes import PassInvestigator
 from ..triage.subject import Subject
 from ..triage.writeup import Writer
-from .coverage import cells
-from .lanes import Lane, Outcome, Task
+from .coverage import cells, composed_cells
+from .feeding import Feeder, Judged, Task
 from .pacing import Pacer
 
 
@@ -53,7 +53,6 @@ class Checker:
         from_files: bool = False,
         max_elements: int = MAX_TENSOR_ELEMENTS,
         paced: bool = False,
-        may_join_users: bool = False,
     ) -> None:
         """Cases `from_files` keep their names, and are worth a closer look than one of many thousands.
 
@@ -72,11 +71,10 @@ class Checker:
             name: Investigator(subject, self.ledger, known, writer, thorough=from_files)
             for name, subject in subjects.items()
         }
-        self._lanes = {
-            name: Lane(subject, may_join_users, self._investigators[name].avoids)
-            for name, subject in subjects.items()
+        self._feeders = {
+            name: Feeder(runner, self._investigators[name].avoids) for name, runner in panel.items()
         }
-        self._pacer, self._paced = Pacer(self._lanes.values()), paced
+        self._pacer, self._paced = Pacer(self._feeders.values()), paced
         self._pass_investigator = PassInvestigator(self.optimizer, specs, self.ledger, known, from_files)
 
     def backends(self) -> list[BackendEntry]:
@@ -85,10 +83,10 @@ class Checker:
     @property
     def joins(self) -> int:
         """The most cases that go into one, on a backend that is waited for."""
-        return max((lane.joins for lane in self._lanes.values() if not self._lags(lane)), default=1)
+        return max((feeder.joins for feeder in self._feeders.values() if not self._lags(feeder)), default=1)
 
-    def _lags(self, lane: Lane) -> bool:
-        return self._paced and self._pacer.lags(lane)
+    def _lags(self, feeder: Feeder) -> bool:
+        return self._paced and self._pacer.lags(feeder)
 
     def check(
         self,
@@ -96,10 +94,12 @@ class Checker:
         on_sighting: Callable[[int, Sighting], None],
         backends: Collection[str] | None = None,
         first: int = 0,
+        last: bool = False,
     ) -> Checked:
         """`on_sighting` hears of each failure as soon as its cause is known, with its case's number.
 
-        Numbers count from `first`. A backend that lags is heard of, and counted, in a later call.
+        Numbers count from `first`. A backend that lags is heard of, and counted, in a later call;
+        the `last` call waits for it.
         """
 
         def note(number: int, sighting: Sighting) -> str:
@@ -107,10 +107,10 @@ class Checker:
             on_sighting(number, sighting)
             return sighting.id
 
-        lanes = {name: self._lanes[name] for name in (self.panel if backends is None else backends)}
+        feeders = {name: self._feeders[name] for name in (self.panel if backends is None else backends)}
         checked = Checked(
-            {name: [None] * len(cases) for name in (*lanes, OPTIMIZER)},
-            {name: Tally() for name in lanes},
+            {name: [None] * len(cases) for name in (*feeders, OPTIMIZER)},
+            {name: Tally() for name in feeders},
             Counter(),
         )
         tasks = []
@@ -123,64 +123,72 @@ class Checker:
                 failure = Failure(Symptom(wrong.kind, wrong.name), wrong.message)
                 checked.results[OPTIMIZER][number - first] = Result(failure, (identity,))
 
-        def settle(name: str, outcomes: Iterable[Outcome]) -> None:
-            tally, covered = checked.tallies[name], list[str]()
-            for task, verdict, counts in outcomes:
+        def settle(name: str, answers: Iterable[Judged]) -> None:
+            for judged in answers:
+                task, verdict = judged.task, judged.verdict
                 found: tuple[str, ...] = ()
-                if isinstance(verdict, Failure):
+                # A joined case may have timed out by its size alone.
+                if isinstance(verdict, Failure) and not (judged.joined and verdict.symptom.kind == "hang"):
                     causes = self._investigators[name].causes(task.case, task.trial, verdict)
                     found = tuple(note(task.number, sighting) for sighting in causes)
-                if not counts:
-                    continue
-                if 0 <= task.number - first < len(cases):
-                    checked.results[name][task.number - first] = Result(verdict, found)
-                if isinstance(verdict, Unsupported):
-                    nodes = Counter(cell for cell in task.cells if cell.endswith(NONE))
-                    tally.add(Tally(unsupported=1, declined={verdict.reason: 1}, declined_nodes=nodes))
-                else:
-                    tally.checked += 1
-                    tally.unconfirmed += verdict is not None and not found
-                    covered += task.cells
-            tally.add(Tally(coverage=Counter(covered)))
+                checked.tallies[name].unconfirmed += isinstance(verdict, Failure) and not found
+                if not judged.joined:
+                    _count(checked.tallies[name], judged)
+                    if 0 <= task.number - first < len(cases):
+                        checked.results[name][task.number - first] = Result(verdict, found)
 
+        awaited = [feeder for feeder in feeders.values() if last or not self._lags(feeder)]
         try:
-            self._run(lanes, tasks, checked.tallies, settle)
+            self._run(feeders, awaited, tasks, checked.tallies, settle)
         except BaseException:
-            for lane in lanes.values():
-                lane.clear()
+            for feeder in feeders.values():
+                feeder.clear()
             raise
         return checked
 
     def _run(
         self,
-        lanes: Mapping[str, Lane],
+        feeders: Mapping[str, Feeder],
+        awaited: list[Feeder],
         tasks: list[Task],
         tallies: Mapping[str, Tally],
-        settle: Callable[[str, Iterable[Outcome]], None],
+        settle: Callable[[str, Iterable[Judged]], None],
     ) -> None:
-        awaited = [lane for lane in lanes.values() if not self._lags(lane)]
-        for name, lane in lanes.items():
-            taken = tasks if lane in awaited else tasks[: self._pacer.appetite(lane)]
+        for name, feeder in feeders.items():
+            taken = tasks if feeder in awaited else tasks[: self._pacer.appetite(feeder)]
             tallies[name].skipped += len(tasks) - len(taken)
-            refusals = [task.trial.outside(lane.subject.runner.greeting) for task in taken]
+            tallies[name].count_missed(cell for task in tasks[len(taken) :] for cell in task.cells)
+            refusals = [task.trial.outside(feeder.runner.greeting) for task in taken]
             pairs = list(zip(taken, refusals, strict=True))
-            settle(name, [Outcome(task, Unsupported(reason)) for task, reason in pairs if reason])
-            lane.add([task for task, reason in pairs if not reason])
+            settle(name, [Judged(task, Unsupported(reason)) for task, reason in pairs if reason])
+            feeder.add([task for task, reason in pairs if not reason])
         while True:
-            for lane in lanes.values():
-                with self._pacer.charging(lane):
-                    lane.send()
+            for feeder in feeders.values():
+                with self._pacer.charging(feeder):
+                    feeder.send()
             for task in tasks:  # while the runners work
                 task.trial.ranges()
-            wait([lane.subject.runner for lane in awaited])
-            for name, lane in lanes.items():
-                with self._pacer.charging(lane):
+            wait([feeder.runner for feeder in awaited])
+            for name, feeder in feeders.items():
+                with self._pacer.charging(feeder):
                     # In order, so that how cases were joined does not decide which one shows a finding.
-                    settle(name, sorted(lane.receive(), key=lambda outcome: outcome.task.number))
-                tallies[name].avoided += len(lane.withheld)
-                lane.withheld.clear()
-            if all(lane.idle for lane in awaited):
+                    settle(name, sorted(feeder.receive(), key=lambda judged: judged.task.number))
+                tallies[name].avoided += len(feeder.withheld)
+                tallies[name].count_missed(cell for task in feeder.withheld for cell in task.cells)
+                feeder.withheld.clear()
+            if all(feeder.idle for feeder in awaited):
                 return
+
+
+def _count(tally: Tally, judged: Judged) -> None:
+    task = judged.task
+    match judged.verdict:
+        case Unsupported(reason):
+            tally.count_declined(task.cells, reason)
+        case Unjudged(reason):
+            tally.count_unjudged(task.cells, reason)
+        case _:
+            tally.count_checked(task.cells + composed_cells(task.trial.case, judged.composed))
 
 
 def _backend_entry(name: str, runner: Runner) -> BackendEntry:

@@ -1,6 +1,6 @@
 """Worker processes on a Dask cluster.
 
-Each thread of a Dask worker is a seat. Its process is the same as a local one, and short tasks carry its
+Each thread of a Dask worker is a slot. Its process is the same as a local one, and short tasks carry its
 lines to and fro. So findings arrive at once, and a runner's crash or growth never touches Dask's own process.
 """
 
@@ -66,13 +66,13 @@ class ClusterSite:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-        self._seats: dict[str, str] = {}  # with their Dask workers' addresses
+        self._slots: dict[str, str] = {}  # with their Dask workers' addresses
         self._counted = -_CENSUS_SECONDS
         self._arrived = threading.Event()
-        if not self.seats():
+        if not self.slots():
             print(f"waiting for a worker to join {address}", flush=True)
 
-    def seats(self) -> list[str]:
+    def slots(self) -> list[str]:
         if time.monotonic() - self._counted > _CENSUS_SECONDS:
             threads = self._ask(lambda: self._client.nthreads(callback_timeout=_CONNECT_SECONDS))
             present = {
@@ -81,15 +81,15 @@ class ClusterSite:
                 for address in threads
                 if number < threads[address]
             }
-            chosen = sorted(present, key=lambda seat: seat not in self._seats)[: self._most]
-            self._seats, self._counted = {seat: present[seat] for seat in chosen}, time.monotonic()
-        return list(self._seats)
+            chosen = sorted(present, key=lambda slot: slot not in self._slots)[: self._most]
+            self._slots, self._counted = {slot: present[slot] for slot in chosen}, time.monotonic()
+        return list(self._slots)
 
-    def open(self, seat: str) -> ClusterLink:
-        return ClusterLink(self._seats[seat])
+    def open(self, slot: str) -> ClusterLink:
+        return ClusterLink(self._slots[slot])
 
     def wait(self, links: Sequence[ClusterLink], seconds: float) -> None:
-        addresses = set(self._seats.values())
+        addresses = set(self._slots.values())
         for link in links:
             if link.address not in addresses:
                 link.end("was lost with its Dask worker")

@@ -1,11 +1,11 @@
 """What a case covers: for each node, cells of op × dtype × layout × feature."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...graph import ops
 from ...graph.case import Case
 from ...graph.tensor import TensorType
-from ..runs.tally import NONE
+from ..runs.tally import COMPOSED, NONE
 
 
 def cells(case: Case) -> list[str]:
@@ -13,11 +13,19 @@ def cells(case: Case) -> list[str]:
     shared = [NONE, *(["mixed_layout"] * hints.mixed_layout), *(["window_parts"] * (hints.window_parts > 1))]
     found = []
     for node in graph.nodes:
-        stem = f"{node.op}/{graph.dtype_of(node)}/{getattr(node, 'layout', NONE)}/"
+        stem = _stem(case, node)
         storage = {hints.memory[name] for name in node.inputs if name in hints.memory}
         own = _features(node, graph.operand_types(node), graph.types[node.name])
         found += [stem + feature for feature in (*shared, *storage, *own)]
     return found
+
+
+def composed_cells(case: Case, composed: Collection[str]) -> list[str]:
+    return [_stem(case, node) + COMPOSED for node in case.graph.nodes if node.name in composed]
+
+
+def _stem(case: Case, node: ops.Node) -> str:
+    return f"{node.op}/{case.graph.dtype_of(node)}/{getattr(node, 'layout', NONE)}/"
 
 
 def _features(node: ops.Node, operands: list[TensorType], result: TensorType) -> Iterator[str]:

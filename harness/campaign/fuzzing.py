@@ -5,18 +5,19 @@ from contextlib import closing, suppress
 
 from ...graph.ops import OPS
 from .. import interrupts
+from ..reporting import set_aside_earlier_run
 from ..runs.folder import RunFolder
 from ..triage.known import load_known
-from .crews import Crew, hire
 from .events import Listener, ignore
 from .intake import Intake
 from .options import Options
+from .pool import Pool, open_pool
 from .recorder import Recorder, new_summary
 from .schedule import Schedule
 from .worker import Batch
 
 _REPORT_SECONDS = 0.5  # how often a worker reports
-_REPORTS_A_SECOND = 25  # from a whole crew; the workers of a large one report less often
+_REPORTS_A_SECOND = 25  # from a whole pool; the workers of a large one report less often
 
 
 def choose_seed(options: Options) -> int:
@@ -30,40 +31,52 @@ def fuzz(
     summary = new_summary(seed, ["fuzz", *options.flags(), "--seed", str(seed)])
     summary.ops, summary.dtypes = options.space().ops, options.space().dtypes
     recorder = Recorder(summary, folder, listener)
-    with closing(hire(options, seed, load_known(options.known))) as crew:
+    with closing(open_pool(options, seed, load_known(options.known))) as pool:
         if folder:
-            folder.set_aside_earlier_run()
-        Campaign(options, crew, recorder).run()
+            set_aside_earlier_run(folder)
+        Campaign(options, pool, recorder).run()
     return recorder
 
 
 class Campaign:
-    def __init__(self, options: Options, crew: Crew, recorder: Recorder) -> None:
-        self._options, self._crew, self._recorder = options, crew, recorder
+    def __init__(self, options: Options, pool: Pool, recorder: Recorder) -> None:
+        self._options, self._pool, self._recorder = options, pool, recorder
+        recorder.summary.min_checked = options.min_checked
         self._schedule = Schedule(recorder.summary, options.cases)
         # A run of so many cases can be repeated, and then has the same findings.
-        in_order = options.cases is not None and crew.size > 1
+        in_order = options.cases is not None and pool.size > 1
         self._intake = Intake(recorder, self._schedule, options.max_findings, in_order)
 
     def run(self) -> None:
-        crew, recorder = self._crew, self._recorder
-        recorder.start(crew.backends, self._notes())
+        pool, recorder = self._pool, self._recorder
+        recorder.start(pool.backends, self._notes())
         interrupted = True
         try:
             with suppress(interrupts.Interrupted):
-                while self._hand_out() or crew.busy:
-                    self._take_in()
+                self._work()
+                # A slow backend may still owe answers, and may be hung.
+                for _ in range(pool.idle if self._options.cases is None and not self._stopping else 0):
+                    pool.submit(Batch(0, 0, 0, tuple(recorder.ledger.signatures), last=True))
+                self._work()
             self._intake.release(everything=True)
             interrupted = interrupts.requested.is_set()
         finally:
             recorder.finish(interrupted)
 
+    @property
+    def _stopping(self) -> bool:
+        return self._intake.has_enough or interrupts.requested.is_set()
+
+    def _work(self) -> None:
+        while self._hand_out() or self._pool.busy:
+            self._take_in()
+
     def _notes(self) -> list[str]:
-        generated = self._crew.space.operand_dtypes()
+        generated = self._pool.space.operand_dtypes()
         asked = self._options.space()
         if (
             len(generated) == len(asked.ops or OPS)
-            and self._crew.space.declared_dtypes == asked.declared_dtypes
+            and self._pool.space.declared_dtypes == asked.declared_dtypes
         ):
             return []
         dtypes = dict.fromkeys(dtype for dtypes in generated.values() for dtype in dtypes)
@@ -71,23 +84,24 @@ class Campaign:
 
     def _hand_out(self) -> bool:
         """Returns whether there is more to do, as there may be while every worker is being replaced."""
-        crew, left = self._crew, self._options.seconds - self._recorder.seconds
-        if self._intake.has_enough or interrupts.requested.is_set():
-            crew.stop()
+        pool, left = self._pool, self._options.seconds - self._recorder.seconds
+        if self._stopping:
+            pool.stop()
             return False
         if left <= 0:
             return False
-        seconds = min(left, max(_REPORT_SECONDS, crew.size / _REPORTS_A_SECOND))
-        while crew.idle and (indices := self._schedule.take(crew.idle)):
-            crew.submit(Batch(*indices, seconds, tuple(self._recorder.ledger.signatures)))
+        seconds = min(left, max(_REPORT_SECONDS, pool.size / _REPORTS_A_SECOND))
+        while pool.idle and (indices := self._schedule.take(pool.idle)):
+            pool.submit(Batch(*indices, seconds, tuple(self._recorder.ledger.signatures)))
         return not self._schedule.exhausted
 
     def _take_in(self) -> None:
-        for progress in self._crew.collect(self._intake.take):
+        for progress in self._pool.collect(self._intake.take):
             for sighted in progress.sightings:
                 self._intake.take(sighted)
             start = progress.batch.start
-            self._schedule.settle(start, progress.batch.stop, progress.reached)
+            if not progress.batch.last:
+                self._schedule.settle(start, progress.batch.stop, progress.reached)
             self._recorder.count(
                 progress.reached - start, progress.tallies, progress.passes, progress.backends
             )

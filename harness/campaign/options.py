@@ -27,6 +27,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_nodes: int = DEFAULT_MAX_NODES
     max_elements: int = DEFAULT_MAX_ELEMENTS
     max_findings: int | None = None
+    min_checked: float | None = None  # the least share of its cases that each backend must check
     workers: int | None = None  # one, or for a soak as many as there is room for
     timeout: float = 10.0
     out: Path = Path("reports/latest")
@@ -38,6 +39,8 @@ class Options(Struct, frozen=True, kw_only=True):
                 raise UsageError(f"{name.replace('_', '-')} must be more than 0, not {value}")
         if self.workers and self.workers > MAX_WORKERS:
             raise UsageError(f"workers must be at most {MAX_WORKERS}, not {self.workers}")
+        if self.min_checked is not None and not 0 <= self.min_checked <= 1:
+            raise UsageError(f"min-checked must be from 0 to 1, not {self.min_checked}")
         if self.seed is not None and not 0 <= self.seed < 2**63:
             raise UsageError(f"seed must be from 0 to {2**63 - 1}, not {self.seed}")
         self.space()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ...backends.registry import DEFAULT_BACKENDS
-from .lanes import Lane
+from .feeding import Feeder
 
 _SLOW_SECONDS = 0.01  # a case
 _SLOW_FACTOR = 4
@@ -15,27 +15,27 @@ _REST_FACTOR = 4  # so that the others wait for it a fifth of the time, at most
 
 
 class Pacer:
-    def __init__(self, lanes: Collection[Lane]) -> None:
-        self._lanes = lanes
-        self._rests_until: dict[Lane, float] = {}
+    def __init__(self, feeders: Collection[Feeder]) -> None:
+        self._feeders = feeders
+        self._rests_until: dict[Feeder, float] = {}
 
-    def lags(self, lane: Lane) -> bool:
+    def lags(self, feeder: Feeder) -> bool:
         """Whether nobody is to wait for it. The default backends are slow only while they warm up."""
-        if lane.cost is None or lane.subject.runner.spec in DEFAULT_BACKENDS:
+        if feeder.cost is None or feeder.runner.spec in DEFAULT_BACKENDS:
             return False
-        fastest = min(other.cost or 0 for other in self._lanes)
-        return lane.cost > max(_SLOW_SECONDS, _SLOW_FACTOR * fastest)
+        fastest = min(other.cost or 0 for other in self._feeders)
+        return feeder.cost > max(_SLOW_SECONDS, _SLOW_FACTOR * fastest)
 
-    def appetite(self, lane: Lane) -> int:
+    def appetite(self, feeder: Feeder) -> int:
         """How many cases one that lags takes now."""
-        if not lane.idle or time.monotonic() < self._rests_until.get(lane, 0):
+        if not feeder.idle or time.monotonic() < self._rests_until.get(feeder, 0):
             return 0
-        return lane.joins * math.ceil(_SUPPLY_SECONDS / (lane.joins * (lane.cost or 1)))
+        return feeder.joins * math.ceil(_SUPPLY_SECONDS / (feeder.joins * (feeder.cost or 1)))
 
     @contextmanager
-    def charging(self, lane: Lane) -> Iterator[None]:
+    def charging(self, feeder: Feeder) -> Iterator[None]:
         """Restarts and shrinks do keep the others waiting, so the one that lags then sits out."""
         started = time.monotonic()
         yield
-        if (seconds := time.monotonic() - started) > _SUPPLY_SECONDS / _REST_FACTOR and self.lags(lane):
-            self._rests_until[lane] = time.monotonic() + _REST_FACTOR * seconds
+        if (seconds := time.monotonic() - started) > _SUPPLY_SECONDS / _REST_FACTOR and self.lags(feeder):
+            self._rests_until[feeder] = time.monotonic() + _REST_FACTOR * seconds

@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from msgspec import structs
 
+from ..reporting import write_reports
 from ..runs.folder import RunFolder
 from ..runs.records import Finding, Signature
 from ..runs.summary import BackendEntry, FindingEntry, Summary
@@ -59,7 +60,6 @@ class Recorder:
                 signature = Signature(finding.id, finding.backend, finding.symptom, finding.trigger)
                 self.ledger.signatures.append(signature)
         self._earlier_seconds = summary.seconds
-        self._earlier_checked = self._checked_in_all()
         self._started = self._saved = self._checkpointed = time.monotonic()
 
     @property
@@ -70,11 +70,6 @@ class Recorder:
     @property
     def new_findings(self) -> list[Finding]:
         return [self.findings[identity] for identity in self.met if not self.findings[identity].known]
-
-    @property
-    def checked(self) -> int:
-        """The verdicts of this invocation."""
-        return self._checked_in_all() - self._earlier_checked
 
     def start(self, backends: list[BackendEntry], notes: list[str]) -> None:
         self.add_backends(backends)
@@ -168,6 +163,8 @@ class Recorder:
         for name, entry in self.add_backends(backends).items():
             if tally := tallies.get(name):
                 entry.add(tally)
+                if summary.since_resumed is not None:
+                    summary.since_resumed.setdefault(name, Tally()).add(tally)
 
     def refresh(self) -> None:
         """Tell the listener, and write whatever is due."""
@@ -188,13 +185,8 @@ class Recorder:
     def save(self) -> None:
         self._saved = self._checkpointed = time.monotonic()
         if self.folder:
-            from ..reporting import write_reports  # Jinja is slow to import, and a run may have no folder
-
             self.folder.save_summary(self.summary)
             write_reports(self.folder, self.summary, list(self.findings.values()))
-
-    def _checked_in_all(self) -> int:
-        return sum(entry.checked for entry in self.summary.backends)
 
     def _mark_time(self, spacing: float) -> None:
         summary, timeline = self.summary, self.summary.timeline

@@ -1,27 +1,32 @@
 """Replays stored cases."""
 
+import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from shlex import quote
 from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from ...backends.protocol import Cpu, Greeting
 from ...backends.registry import BUILT_IN
 from ...graph.case import Case
 from ...graph.casefile import load_with_notes, read_json
 from ...graph.documents import Document, from_document
 from ...graph.errors import InvalidCase, UsageError
 from .. import interrupts
+from ..reporting import set_aside_earlier_run
 from ..running.panel import canonical, open_panel
 from ..running.runner import Runner
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported
-from ..runs.folder import RunFolder, holds_run
+from ..running.verdict import Failure, Unjudged, Unsupported
+from ..runs.folder import RunFolder, finding_folders, holds_run, load_summary
 from ..runs.records import OPTIMIZER
 from ..runs.summary import Outcome, Replayed
+from ..runs.tally import Tally
+from ..terminal import cpu_text, shell_line
 from ..triage.known import KnownCase, known_note, load_known
 from ..triage.ledger import Sighting
 from ..triage.subject import Subject
@@ -30,7 +35,9 @@ from .events import FileReplayed, Listener, ignore
 from .options import Options
 from .recorder import Recorder, new_summary
 
-_INTERMITTENT_REPLAYS = 50  # one pass does not show that such a finding is fixed
+# For a finding that does not fail every time. A bug that shows once in 1,000 runs escapes 1 replay in 1,000.
+MOST_RUNS = 7000
+_MOST_SECONDS = 60.0
 
 
 class Origin(Struct, frozen=True, rename={"optimizer_pass": "pass"}):
@@ -39,7 +46,9 @@ class Origin(Struct, frozen=True, rename={"optimizer_pass": "pass"}):
     backend: str | None = None
     optimizer_pass: str | None = None
     after: tuple[Document, ...] = ()
-    intermittent: bool = False
+    intermittent: bool = False  # it was never shown to fail every time
+    name: str | None = None  # in the backend's greeting
+    cpu: Cpu | None = None
 
 
 class Stored(NamedTuple):
@@ -62,15 +71,20 @@ def load_stored(path: Path) -> Stored:
 
 
 def case_files(path: Path) -> Iterator[Path]:
-    """A run folder's findings, every case file of another folder, or the file itself."""
+    """A run folder's findings, every case file of another folder, or the file itself.
+
+    The file of a finding is named even if it is lost, so that reading it fails.
+    """
     if not path.is_dir():
         yield path
     elif holds_run(path):
-        yield from sorted(path.glob("findings/*/case.json"))
+        yield from sorted(home / "case.json" for home in finding_folders(path, load_summary(path)))
     else:
         for child in sorted(path.iterdir()):
             if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
                 yield from case_files(child)
+            elif child.name == "finding.json" and not child.with_name("case.json").exists():
+                yield child.with_name("case.json")
             elif child.suffix.lower() == ".json" and _may_be_case(child):
                 yield child
 
@@ -88,14 +102,14 @@ def backends_for(stored: Stored, options: Options, chosen: bool) -> tuple[str, .
     """A file never makes us run a command or import a module: only the user's flags can."""
     backend, rule = stored.origin.backend, stored.origin.optimizer_pass
     if rule and not options.passes:
-        raise UsageError(f"{stored.label} was found in a pass of your own; add: --pass {quote(rule)}")
+        raise UsageError(f"{stored.label} was found in a pass of your own; add: --pass {shell_line([rule])}")
     if chosen or (backend is None and rule is None):
         return tuple(map(canonical, options.backends))
     if backend is None:
         return ("cpu",)  # a wrong pass shows on any backend
     if backend not in BUILT_IN and backend not in options.backends:
         raise UsageError(
-            f"{stored.label} was found on a backend of your own; add: --backend {quote(backend)}"
+            f"{stored.label} was found on a backend of your own; add: --backend {shell_line([backend])}"
         )
     return (backend,)
 
@@ -125,8 +139,9 @@ def replay(
     known = [*(stored.known for stored in cases if stored.known), *load_known(options.known)]
     checker = Checker(panel, options.passes, known, from_files=True)
     recorder = Recorder(new_summary(0, list(command)), folder, listener)
+    recorder.summary.min_checked = options.min_checked
     if folder:
-        folder.set_aside_earlier_run()
+        set_aside_earlier_run(folder)
     recorder.start(checker.backends(), [])
     interrupted = True
     try:
@@ -166,32 +181,66 @@ def _replay_one(
     for name, runner in runners.items() if stored.earlier else ():
         claimed = [trial for trial in map(Trial, stored.earlier) if not trial.outside(runner.greeting)]
         Subject(name, runner).restart([trial.request.line for trial in claimed])
-    for _ in range(_INTERMITTENT_REPLAYS if stored.origin.intermittent else 1):
-        checked = checker.check([stored.case], sighted, runners)
-        if any(result and result.findings for (result,) in checked.results.values()):
-            break
+    checked = checker.check([stored.case], sighted, runners)
     recorder.advance(1, checked.tallies, checked.passes)
     for name, (result,) in checked.results.items():
         if name == OPTIMIZER:
             failed_before = stored.origin.optimizer_pass is not None
-        else:
-            known_on = stored.known and stored.known.known.backend
-            failed_before = (
-                runners[name].spec == stored.origin.backend or runners[name].greeting.name == known_on
-            )
-        if result or failed_before:
-            version = runners[name].greeting.version if name in runners else ""  # the optimizer has none
-            outcome, detail = _outcome(result or Result(None), failed_before, stored.known, version)
-            yield Replayed(stored.label, name, outcome, detail, result.findings if result else ())
+            if result or failed_before:
+                yield _replayed(stored, name, result or Result(None), failed_before)
+            continue
+        assert result, "a replay withholds no case"
+        runs, deadline = 1, time.monotonic() + _MOST_SECONDS
+        while (
+            stored.origin.intermittent
+            and _passed(result)
+            and runs < MOST_RUNS
+            and time.monotonic() < deadline
+        ):
+            again = checker.check([stored.case], sighted, [name])
+            recorder.advance(0, {name: Tally(unconfirmed=again.tallies[name].unconfirmed)}, Counter())
+            result, runs = again.results[name][0] or result, runs + 1
+        greeting = runners[name].greeting
+        known_here = stored.known is not None and greeting.name == stored.known.known.backend
+        failed_before = known_here or runners[name].spec == stored.origin.backend
+        replayed = _replayed(stored, name, result, failed_before, _doubt(stored, greeting, result, runs))
+        # A framework drops kernels and CPUs as it likes, and its known bugs go with them.
+        owed = (failed_before or greeting.name == stored.origin.name) and not (
+            known_here and greeting.built_in
+        )
+        yield structs.replace(replayed, unsettled=owed and isinstance(result.verdict, Unsupported | Unjudged))
 
 
-def _outcome(
-    result: Result, failed_before: bool, entry: KnownCase | None, version: str
-) -> tuple[Outcome, str]:
-    if isinstance(result.verdict, Unsupported):
-        return "could not run", result.verdict.reason
-    if isinstance(result.verdict, Failure) and result.findings:
-        return "still failing" if failed_before else "fails", result.verdict.message
-    if failed_before and entry and not entry.may_be_fixed_in(version):
-        return "passes", f"it was seen in {', '.join(entry.known.seen_in)}"
-    return "fixed" if failed_before else "passes", ""
+def _passed(result: Result) -> bool:
+    return not result.findings and not isinstance(result.verdict, Unsupported | Unjudged)
+
+
+def _replayed(stored: Stored, backend: str, result: Result, failed_before: bool, doubt: str = "") -> Replayed:
+    outcome: Outcome
+    match result.verdict:
+        case Unsupported(detail):
+            outcome = "could not run"
+        case Unjudged(detail):
+            outcome = "not judged"
+        case Failure(message=detail) if result.findings:
+            outcome = "still failing" if failed_before else "fails"
+        case _:
+            outcome = "fixed" if failed_before and not doubt else "passes"
+            detail = doubt if failed_before or stored.origin.intermittent else ""
+    return Replayed(stored.label, backend, outcome, detail, result.findings)
+
+
+def _doubt(stored: Stored, greeting: Greeting, result: Result, runs: int) -> str:
+    """Why a pass does not show that the finding is fixed, if it does not."""
+    origin, entry = stored.origin, stored.known
+    if origin.intermittent:
+        return f"{runs:,} runs did not show it, but it was never seen to fail every time"
+    if result.verdict:
+        return "it timed out or was killed, and passed on a second try"
+    if entry and not entry.may_be_fixed_in(greeting.version):
+        return f"it was seen in {', '.join(entry.known.seen_in)}"
+    if origin.cpu and origin.cpu != greeting.cpu:
+        return f"it was seen on another CPU: {cpu_text(origin.cpu)}"
+    if not origin.cpu and greeting.built_in:
+        return "the file does not say which CPU it was seen on"
+    return ""

@@ -29,10 +29,10 @@ L = TypeVar("L", bound=Link)
 
 
 class Site(Protocol[L]):
-    def seats(self) -> list[str]:
+    def slots(self) -> list[str]:
         """A name for each place where a worker can run at present."""
 
-    def open(self, seat: str) -> L: ...
+    def open(self, slot: str) -> L: ...
 
     def wait(self, links: Sequence[L], seconds: float) -> None:
         """Carry messages both ways, and return early when one comes."""
@@ -42,12 +42,12 @@ class Site(Protocol[L]):
 
 class LocalSite:
     def __init__(self, workers: int) -> None:
-        self._seats = [f"worker {number + 1}" for number in range(workers)]
+        self._slots = [f"worker {number + 1}" for number in range(workers)]
 
-    def seats(self) -> list[str]:
-        return self._seats
+    def slots(self) -> list[str]:
+        return self._slots
 
-    def open(self, seat: str) -> Process:
+    def open(self, slot: str) -> Process:
         return launch_worker()
 
     def wait(self, links: Sequence[Process], seconds: float) -> None:

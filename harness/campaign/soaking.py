@@ -1,6 +1,5 @@
 """A soak: a campaign on every core or on a cluster, which carries on where its folder left off."""
 
-import shlex
 from contextlib import closing
 from typing import Any
 
@@ -8,17 +7,19 @@ from msgspec import structs
 
 from ...backends.protocol import PROTOCOL, Greeting
 from ...graph.errors import UsageError
+from ..reporting import set_aside_earlier_run
 from ..running.panel import canonical
 from ..runs.folder import Run, RunFolder, holds_run, load_run
 from ..runs.records import Finding, Known
-from ..runs.summary import Summary
+from ..runs.summary import BackendEntry, Summary
+from ..terminal import shell_line
 from ..triage.known import KnownCase, load_known
 from .events import Listener, ignore
 from .fuzzing import Campaign, choose_seed
 from .messages import Job
 from .options import Options
 from .recorder import Recorder, new_summary
-from .remote import RemoteCrew
+from .remote import ProcessPool
 from .resources import affordable_workers
 from .schedule import WHOLE, Shard
 from .sites import LocalSite, Site
@@ -34,6 +35,7 @@ class Soak:
         self.resumed = stored if stored and stored.summary.command[:1] == [COMMAND] else None
         if self.resumed:
             self.summary = self.resumed.summary
+            self.summary.since_resumed = {}
             options = _continuing(self.resumed, options, shard)
         else:
             self.summary = new_summary(choose_seed(options), [])
@@ -50,12 +52,13 @@ class Soak:
             finding.known = _known_now(finding, self._known)
         recorder = Recorder(self.summary, self._folder, listener, findings)
         job = Job(self._options, self.summary.seed, self._known)
-        with closing(RemoteCrew(job, self._site(scheduler))) as crew:
+        with closing(ProcessPool(job, self._site(scheduler))) as pool:
             if not self.resumed:
-                self._folder.set_aside_earlier_run()
+                set_aside_earlier_run(self._folder)
+            _adopt_cpus(self.summary, pool.backends)
             for finding in findings:  # a kill may have left only a part of its files
                 self._folder.save_finding(finding)
-            Campaign(self._options, crew, recorder).run()
+            Campaign(self._options, pool, recorder).run()
         return recorder
 
     def _site(self, scheduler: str | None) -> Site[Any]:
@@ -80,13 +83,20 @@ def _continuing(run: Run, options: Options, shard: Shard | None) -> Options:
     if differing := [f"--{name}" for name, (stored, given) in stored_and_given.items() if stored != given]:
         raise UsageError(
             f"{run.path} holds a soak with other values of {', '.join(differing)}; pass a different --out, "
-            f"or the flags that it had: {shlex.join(summary.command[1:])}"
+            f"or the flags that it had: {shell_line(summary.command[1:])}"
         )
     return structs.replace(options, backends=specs)  # in their first order, which settled clashing names
 
 
+def _adopt_cpus(summary: Summary, greeted: list[BackendEntry]) -> None:
+    """A soak that recorded no CPU carries on in the entries that it has."""
+    cpus = {structs.replace(entry, cpu=None).key: entry.cpu for entry in greeted}
+    for entry in summary.backends:
+        entry.cpu = cpus.get(entry.key, entry.cpu)
+
+
 def _specs(summary: Summary) -> tuple[str, ...]:
-    """A backend has an entry for each version and machine that it has run as."""
+    """A backend has an entry for each version and CPU that it has run as."""
     return tuple({entry.name: entry.spec for entry in summary.backends}.values())
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ...graph.case import Case
 from ...strategies.generator import Generator
-from ...strategies.space import DEFAULT_MAX_NODES
 from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import Signature
@@ -17,7 +16,7 @@ from ..runs.tally import Tally
 from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting
-from .checker import Checker, claimed
+from .checker import Checked, Checker, claimed
 from .options import Options
 
 # Runners get many cases at once: that keeps their caches warm, and lets them work side by side.
@@ -30,7 +29,7 @@ GROWTH_ALLOWED = 512 << 20  # bytes that a runner may gain before it is replaced
 _CREEP_ALLOWED = 112 << 20
 _CREEP_SECONDS = 30.0
 
-Hint = Callable[[Case, int], Case]  # sets hints on a generated case, given its index
+HintSetter = Callable[[Case, int], Case]  # sets hints on a generated case, given its index
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class Batch:
     stop: int
     seconds: float  # after which the worker reports, done or not
     signatures: tuple[Signature, ...] = ()
+    last: bool = False  # it has no cases, and waits for what the slow backends still owe
 
 
 class Sighted(NamedTuple):
@@ -60,20 +60,21 @@ class Progress:
     sightings: list[Sighted] = field(default_factory=list)  # of repeats
     backends: list[BackendEntry] = field(default_factory=list)  # the versions and machines behind the tallies
 
+    def add(self, checked: Checked) -> None:
+        self.passes += checked.passes
+        for name, tally in checked.tallies.items():
+            self.tallies.setdefault(name, Tally()).add(tally)
+
 
 class Worker:
-    def __init__(self, options: Options, seed: int, known: list[KnownCase], hint: Hint | None = None) -> None:
+    def __init__(
+        self, options: Options, seed: int, known: list[KnownCase], hint: HintSetter | None = None
+    ) -> None:
         panel = open_panel(options.backends, options.timeout)
         self.space = claimed(options.space(), panel)
         self._generator, self._hint = Generator(self.space), hint
         self._checker = Checker(
-            panel,
-            options.passes,
-            known,
-            max_elements=options.max_elements,
-            paced=options.cases is None,
-            # A limit of the user's may be the backend's.
-            may_join_users=options.max_nodes == DEFAULT_MAX_NODES,
+            panel, options.passes, known, max_elements=options.max_elements, paced=options.cases is None
         )
         self._seed = seed
         self._chunk = 1
@@ -108,6 +109,8 @@ class Worker:
                 self._check_chunk(progress, note)
                 if time.monotonic() > deadline:
                     break
+            if batch.last:
+                progress.add(self._checker.check([], note, last=True))
             self._replace_grown_runners()
         except interrupts.Interrupted:  # the chunk in hand will be done again
             progress.sightings = [seen for seen in progress.sightings if seen.case < progress.reached]
@@ -123,7 +126,8 @@ class Worker:
 
     def _catch_up(self, batch: Batch) -> None:
         ledger = self._checker.ledger
-        if batch.start < self._reached:  # what later cases showed must not decide what these ones show
+        # What later cases showed must not decide what these ones show.
+        if batch.start < self._reached and not batch.last:
             ledger.signatures.clear()
             ledger.counts.clear()
         identities = {(entry.id, *entry.trigger.items()) for entry in ledger.signatures}
@@ -142,9 +146,7 @@ class Worker:
         checked = self._checker.check(cases, note, first=progress.reached)
         interrupts.check()  # a shrink may have been cut short
         progress.reached += len(cases)
-        progress.passes += checked.passes
-        for name, tally in checked.tallies.items():
-            progress.tallies.setdefault(name, Tally()).add(tally)
+        progress.add(checked)
         joins = self._checker.joins
         seconds = _CHUNK_SECONDS if joins == 1 else _JOINING_SECONDS
         affordable = int(len(cases) * seconds / (time.monotonic() - started))

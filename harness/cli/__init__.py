@@ -1,8 +1,10 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
 import gc
+import io
 import sys
 import traceback
+from typing import Any
 
 import typer
 
@@ -11,7 +13,8 @@ from . import backends, known, report, runs, soak
 
 app = typer.Typer(
     help="Find wrong answers in tensor kernels and graph optimizers.",
-    epilog="Exit status: 0 nothing new diverged; 1 a new finding; 2 bad usage or input; 130 interrupted.",
+    epilog="Exit status: 0 nothing new diverged; 1 a new finding; "
+    "2 bad usage or input, or too little checked; 130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,9 +26,26 @@ for command in (runs.fuzz, runs.replay, runs.shrink, soak.soak, report.report, b
 app.add_typer(known.app, name="known")
 
 
+class _Output(io.FileIO):
+    """A reader that leaves early, as `head` does, changes neither the run nor its exit status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(
+            io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False)),
+            stream.encoding,
+            errors="backslashreplace",
+            line_buffering=True,
+        )
+        for stream in (sys.stdout, sys.stderr)
+    )
     gc.set_threshold(20_000)  # a chunk of cases is many small objects, and few of them are in cycles
     try:
         app(prog_name="graphparity")

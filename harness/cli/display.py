@@ -1,5 +1,6 @@
 """What a run shows in the terminal, and the status that it exits with."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -14,7 +15,10 @@ from .. import interrupts, terminal
 from ..campaign import events
 from ..campaign.options import Options
 from ..campaign.recorder import Recorder
-from ..runs.folder import REPORT, RunFolder
+from ..reporting.merging import merge
+from ..reporting.report import Report
+from ..reporting.text import backend_lines
+from ..runs.folder import REPORT, Run, RunFolder
 from ..runs.summary import Summary
 
 INTERRUPTED = 130
@@ -52,13 +56,11 @@ class Display:
                 recorder = job(folder, self._show)
         except interrupts.Interrupted:
             raise typer.Exit(INTERRUPTED) from None
-        self._conclude(recorder)
+        report = merge([Run(folder.path, recorder.summary, list(recorder.findings.values()))])
+        self._conclude(recorder, report)
         if recorder.summary.state == "interrupted":
             raise typer.Exit(INTERRUPTED)
-        if recorder.new_findings:
-            raise typer.Exit(1)
-        if not recorder.checked:
-            raise UsageError("no case was checked: the backends support none of them")
+        exit_as(report)
 
     def _say(self, text: str, style: str = "") -> None:
         self._console.print(text, style=style)
@@ -86,7 +88,7 @@ class Display:
             case events.FileReplayed(result):
                 detail = (
                     f" ({result.detail.strip().splitlines()[-1]})"
-                    if result.outcome in ("could not run", "passes") and result.detail.strip()
+                    if result.outcome in ("could not run", "not judged", "passes") and result.detail.strip()
                     else ""
                 )
                 self._say(printable(f"{result.outcome}: {result.file} on {result.backend}{detail}"))
@@ -102,21 +104,13 @@ class Display:
             self._logged = time.monotonic()
             self._say(f"{summary.seconds / 60:.0f} min: {status}")
 
-    def _conclude(self, recorder: Recorder) -> None:
+    def _conclude(self, recorder: Recorder, report: Report) -> None:
         summary = recorder.summary
         ending = " (interrupted)" if summary.state == "interrupted" else ""
         cases = f"{summary.cases:,} case{'s' * (summary.cases != 1)}"
         self._say(f"\n{cases} in {summary.seconds:.1f} s{ending}: {_findings_text(summary)}", "bold")
-        for entry in summary.backends:
-            counts = {
-                "checked": entry.checked,
-                "unsupported": entry.unsupported,
-                "withheld after a crash or hang": entry.avoided,
-                "left to the faster backends": entry.skipped,
-                "timed out or killed once, and right on a second try": entry.unconfirmed,
-            }
-            shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]
-            self._say(f"  {printable(entry.name)}: {', '.join(shown)}")
+        for line in backend_lines(report):
+            self._say(line)
         if outcomes := Counter(result.outcome for result in summary.replayed):
             self._say("  " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
         for found in summary.findings:
@@ -126,6 +120,17 @@ class Display:
                 "" if found.known else "red",
             )
         self._say(f"report: {printable(str(self._options.out / REPORT))}")
+
+
+def exit_as(report: Report) -> None:
+    """Returns only if the report is green."""
+    shortfalls = [printable(line) for line in report.shortfalls]
+    if report.tone == "bad":
+        for line in shortfalls:
+            print(f"also: {line}", file=sys.stderr)
+        raise typer.Exit(1)
+    if shortfalls:
+        raise UsageError("\n".join(shortfalls))
 
 
 def _findings_text(summary: Summary) -> str:

@@ -35,6 +35,12 @@ MaxElements = Annotated[
     int | None, _flag("--max-elements", "N", "Elements in a tensor, at most. [default: 131072]")
 ]
 MaxFindings = Annotated[int | None, _flag("--max-findings", "N", "Stop at this many new findings.")]
+MinChecked = Annotated[
+    float | None,
+    _flag(
+        "--min-checked", "SHARE", "The least share of its cases that each backend must check. [default: 0.1]"
+    ),
+]
 Workers = Annotated[
     int | None,
     _flag("--workers", "N", "Processes, each with its own runners. [default: 1; for soak, one a core]"),

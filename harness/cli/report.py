@@ -1,14 +1,12 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ...graph.errors import UsageError
-
-if TYPE_CHECKING:
-    from ..reporting.report import Report
+from . import flags
 
 
 def report(
@@ -26,17 +24,25 @@ def report(
         list[str] | None,
         typer.Option("--pass", metavar="MODULE:FUNCTION", help="Likewise, a pass of your own."),
     ] = None,
+    min_checked: flags.MinChecked = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("reports/combined"),
 ) -> None:
     """Merge runs into one report, and tell new findings from those of a baseline."""
+    from ...graph.text import printable
     from ..reporting.comparison import compare
     from ..reporting.files import check_destination, write_report
     from ..reporting.merging import merge
+    from ..reporting.text import report_lines
     from ..running.panel import canonical
     from ..runs.folder import REPORT, RunFolder, load_run
     from ..settings import options_from
+    from .display import exit_as
 
     merged = merge([load_run(path) for path in runs])
+    options = options_from({"backends": backends, "passes": passes, "min_checked": min_checked})
+    if options.min_checked is not None:  # otherwise each run is held to its own
+        for _, summary in merged.runs:
+            summary.min_checked = options.min_checked
     check_destination(out)
     used = {backend.spec for _, run in merged.runs for backend in run.backends}
     if strangers := [spec for spec in backends or () if canonical(spec) not in used]:
@@ -44,29 +50,9 @@ def report(
             f"--backend {strangers[0]!r} is not one that the run used: {', '.join(sorted(used))}"
         )
     if baseline:
-        options = options_from({"backends": backends, "passes": passes})
         merged = compare(merged, merge([load_run(path) for path in baseline]), options)
     with RunFolder(out) as folder:
         write_report(folder, merged)
 
-    _show(merged, out / REPORT)
-    if merged.tone == "bad":
-        raise typer.Exit(1)
-    if merged.unfinished:
-        raise UsageError(f"{merged.unfinished[0]} is half-written: its run is still going, or was killed")
-    if not merged.checked:
-        raise UsageError(f"no case was checked in {', '.join(map(str, runs))}")
-
-
-def _show(report: "Report", page: Path) -> None:
-    from ...graph.text import printable
-    from ..terminal import headline
-
-    lines = [f"{report.verdict}. {report.extent}", *(f"  {line}" for line in report.regressions)]
-    for change in report.baseline.changes if report.baseline else ():
-        lines.append(f"  {change.subject}: {change.before} → {change.after}")
-    for entry in report.entries:
-        lines.append(f"  {'NEW' if entry.status == 'new' else entry.status:13}  {headline(entry.finding)}")
-        if entry.status == "not observed":
-            lines.append(f"  {'':13}  {entry.note}")
-    print(*map(printable, [*lines, f"report: {page}"]), sep="\n")
+    print(*report_lines(merged), printable(f"report: {out / REPORT}"), sep="\n")
+    exit_as(merged)

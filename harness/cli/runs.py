@@ -25,6 +25,7 @@ def fuzz(
     max_elements: flags.MaxElements = None,
     max_findings: flags.MaxFindings = None,
     workers: flags.Workers = None,
+    min_checked: flags.MinChecked = None,
     timeout: flags.Timeout = None,
     passes: flags.Passes = None,
     known: flags.Known = None,
@@ -50,6 +51,7 @@ def replay(
         ),
     ],
     backends: flags.Backends = None,
+    min_checked: flags.MinChecked = None,
     timeout: flags.Timeout = None,
     passes: flags.Passes = None,
     known: flags.Known = None,
@@ -68,6 +70,7 @@ def replay(
 def shrink(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file.")],
     backends: flags.Backends = None,
+    min_checked: flags.MinChecked = None,
     timeout: flags.Timeout = None,
     passes: flags.Passes = None,
     known: flags.Known = None,

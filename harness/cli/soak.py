@@ -22,6 +22,7 @@ def soak(
     max_elements: flags.MaxElements = None,
     max_findings: flags.MaxFindings = None,
     workers: flags.Workers = None,
+    min_checked: flags.MinChecked = None,
     timeout: flags.Timeout = None,
     passes: flags.Passes = None,
     known: flags.Known = None,

@@ -10,12 +10,12 @@ from ...graph.case import Case
 from ...graph.errors import UsageError
 from ...graph.ops import OPS, Broadcasting, Pooling, Sliding
 from ..campaign.checker import claimed
-from ..campaign.crews import SoloCrew
 from ..campaign.events import Listener
 from ..campaign.fuzzing import Campaign
 from ..campaign.options import Options
+from ..campaign.pool import InProcessPool
 from ..campaign.recorder import Recorder, new_summary
-from ..campaign.worker import Hint
+from ..campaign.worker import HintSetter
 from ..running.runner import Runner
 from ..runs.records import Finding
 from ..triage.known import load_known
@@ -25,7 +25,7 @@ class Family(NamedTuple):
     name: str
     ops: tuple[str, ...] | None = None  # None for all
     companions: tuple[str, ...] = ()  # ops that may appear too, but are no reason to run the test
-    hint: Hint | None = None
+    hint: HintSetter | None = None
 
     def applies(self, options: Options, panel: Mapping[str, Runner]) -> bool:
         """Whether the options and the backends leave it any case."""
@@ -47,8 +47,8 @@ class Family(NamedTuple):
         seed = seed * len(FAMILIES) + FAMILIES.index(self)  # or two families could make the same graphs
         recorder = Recorder(new_summary(seed, []), None, listener, earlier)
         # Always one worker: under pytest, it is pytest-xdist that spreads the work.
-        with closing(SoloCrew(options, seed, load_known(options.known), self.hint)) as crew:
-            Campaign(options, crew, recorder).run()
+        with closing(InProcessPool(options, seed, load_known(options.known), self.hint)) as pool:
+            Campaign(options, pool, recorder).run()
         return recorder
 
 

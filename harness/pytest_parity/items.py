@@ -18,6 +18,7 @@ from ..campaign.replaying import Stored, load_stored, replay
 from ..parity import ParityError
 from ..running.panel import open_panel
 from ..runs.records import Finding
+from ..runs.shortfalls import shortfalls
 from ..terminal import finding_text, headline
 from ..triage.known import KnownCase
 from .families import FAMILIES, Family
@@ -86,7 +87,7 @@ class FuzzTest(ParityTest):
 
     def runtest(self) -> None:
         self.user_properties.append(("seed", self._setup.run.opening.seed))
-        if not self._check(self._fuzz).checked:
+        if not any(backend.checked for backend in self._check(self._fuzz).summary.backends):
             pytest.skip("the backends support none of its cases")
 
     def _fuzz(self) -> Recorder:
@@ -140,6 +141,8 @@ class CaseTest(ParityTest):
         recorder = self._check(
             lambda: replay([stored], setup.options, None, setup.run.listen, chosen=setup.chosen)
         )
+        if lines := shortfalls(recorder.summary):
+            raise UsageError("\n".join(lines))
         if stored.known and (backend := self._fixed_on(stored.known, recorder)):
             known = stored.known.known
             raise KnownFindingFixed(
@@ -148,7 +151,7 @@ class CaseTest(ParityTest):
             )
         for finding in recorder.findings.values():
             pytest.xfail(printable(f"known {headline(finding)}: {finding.known and finding.known.reason}"))
-        if not recorder.checked:
+        if not any(backend.checked for backend in recorder.summary.backends):
             reasons = [f"{result.backend}: {result.detail}" for result in recorder.summary.replayed]
             pytest.skip(printable("; ".join(reasons)))
 

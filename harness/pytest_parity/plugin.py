@@ -1,5 +1,6 @@
 """The hooks of a pytest session with `--parity`."""
 
+import json
 import os
 import re
 from collections.abc import Generator, Mapping
@@ -17,13 +18,13 @@ from ..campaign.recorder import new_summary
 from ..campaign.replaying import case_files
 from ..reporting.merging import merge
 from ..reporting.page import coverage_page
-from ..reporting.report import Report
+from ..reporting.report import NOTHING_CHECKED, Report
+from ..reporting.text import report_lines
 from ..running.panel import canonical
 from ..running.runner import command_for
-from ..runs.folder import REPORT, RunFolder, holds_run
+from ..runs.folder import REPORT, SUMMARY, RunFolder, holds_run, to_json
 from ..runs.summary import Summary
 from ..settings import options_from
-from ..terminal import headline
 from ..triage.known import LOCAL_FOLDER, load_known
 from .html import frame
 from .items import SETUP, CaseFile, FuzzTests, Setup
@@ -48,17 +49,18 @@ class ParityPlugin:
             raise pytest.UsageError(str(error)) from None
         self._is_worker = hasattr(config, "workerinput")
         if self._is_worker:
-            opening = msgspec.json.decode(config.workerinput["parity"], type=Summary)  # type: ignore[attr-defined]
+            opening = msgspec.convert(json.loads(config.workerinput["parity"]), Summary)  # type: ignore[attr-defined]
         else:
             seed = choose_seed(options)
             seed_flag = [] if options.seed is not None else ["--parity-seed", str(seed)]
             opening = new_summary(seed, ["pytest", *map(str, config.invocation_params.args), *seed_flag])
             opening.started = datetime.now(UTC).isoformat()  # exact enough to tell this session from the last
+            opening.min_checked = options.min_checked
         self._run = SharedRun(options.out.absolute(), opening)
         self._options = options
         self._known = {path.resolve() for path in (*options.known, LOCAL_FOLDER) if path.is_dir()}
         self._report: Report | None = None
-        self._problem = ""
+        self._problems: list[str] = []
         self._fuzzed = False
         config.stash[SETUP] = Setup(options, bool(flags["backends"]), self._run)
 
@@ -71,7 +73,7 @@ class ParityPlugin:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["parity"] = msgspec.json.encode(self._run.opening)
+        node.workerinput["parity"] = to_json(self._run.opening)
 
     def pytest_report_header(self) -> str:
         return printable(
@@ -97,6 +99,14 @@ class ParityPlugin:
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
         if file_path.suffix.lower() != ".json":
             return None
+        if (
+            file_path.name == SUMMARY
+            and parent.session.isinitpath(run := file_path.parent)
+            and holds_run(run)
+        ):
+            # pytest walks only over the files that exist. The test of a lost one fails.
+            lost = next((path for path in case_files(run) if not path.exists()), None)
+            return CaseFile.from_parent(parent, path=lost) if lost else None
         if parent.session.isinitpath(file_path) or self._is_stored_case(file_path, parent.session):
             return CaseFile.from_parent(parent, path=file_path)
         return None
@@ -123,10 +133,12 @@ class ParityPlugin:
         try:
             run = self._run.finish(interrupted=session.exitstatus == pytest.ExitCode.INTERRUPTED)
             self._report = merge([run._replace(path=self._options.out)]) if run else None
-            if self._fuzzed and not (self._report and self._report.checked):
-                raise UsageError("no case was checked")
+            problems = self._report.shortfalls if self._report else [NOTHING_CHECKED]
+            # Stored cases that no backend supports are skipped tests, and no more.
+            self._problems = [line for line in problems if self._fuzzed or line != NOTHING_CHECKED]
         except UsageError as error:
-            self._problem = str(error)
+            self._problems = [str(error)]
+        if self._problems:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(optionalhook=True)
@@ -135,16 +147,12 @@ class ParityPlugin:
             prefix.append(frame(coverage_page(self._report), "graphparity coverage"))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        report, lines = self._report, []
-        if report:
-            lines = [
-                f"{report.verdict}. {report.extent} To repeat: --parity-seed {self._run.opening.seed}",
-                *(f"  {entry.status:5}  {headline(entry.finding)}" for entry in report.entries),
-                f"report: {self._options.out / REPORT}",
-            ]
-        if lines or self._problem:
+        if self._report or self._problems:
             terminalreporter.section("graphparity")
-        for line in lines:
-            terminalreporter.line(printable(line))
-        if self._problem:
-            terminalreporter.line(printable(f"error: {self._problem}"), red=True)
+        if self._report:
+            for line in report_lines(self._report):
+                terminalreporter.line(line)
+            terminalreporter.line(f"To repeat: --parity-seed {self._run.opening.seed}")
+            terminalreporter.line(printable(f"report: {self._options.out / REPORT}"))
+        for problem in self._problems:
+            terminalreporter.line(printable(f"error: {problem}"), red=True)

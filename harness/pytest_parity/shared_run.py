@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
+from ...graph.errors import UsageError
 from ..campaign.events import Event, Found, Started
-from ..reporting import write_reports
+from ..reporting import set_aside_earlier_run, write_reports
 from ..reporting.merging import merge_backends
-from ..runs.folder import SUMMARY, Run, RunFolder, load_run
+from ..runs.folder import Run, RunFolder, load_run, load_summary
 from ..runs.summary import Summary
 
 
@@ -76,15 +77,15 @@ class SharedRun:
         with _Turn(self.path) as folder:
             summary = self._stored()
             if summary is None:
-                folder.set_aside_earlier_run()
+                set_aside_earlier_run(folder)
                 summary = deepcopy(self.opening)
             yield folder, summary
             folder.save_summary(summary)
 
     def _stored(self) -> Summary | None:
         """The folder's summary, if it is this session's."""
-        with suppress(OSError, msgspec.DecodeError, UnicodeError):
-            summary = msgspec.json.decode((self.path / SUMMARY).read_bytes(), type=Summary)
+        with suppress(UsageError):
+            summary = load_summary(self.path)
             if summary.started == self.opening.started:
                 return summary
         return None

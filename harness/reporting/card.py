@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from ...graph.ops import Node, Pooling, Sliding
-from ...graph.reference import Range, evaluate
+from ...graph.reference import Traits, accepted_outputs, evaluate
 from ...graph.text import case_text
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json
@@ -73,7 +74,8 @@ class Card:
             return None
         node = self._producer(wrong.name)
         spatial = spatial_axes(node.layout) if isinstance(node, Sliding) else []
-        return values_around(wrong.index, self._ranges[wrong.name], wrong.actual, spatial)
+        accepted = accepted_outputs(self.finding.sent, self._traits)[wrong.name]
+        return values_around(wrong.index, accepted, wrong.actual, spatial)
 
     @property
     def window(self) -> Window | None:
@@ -81,11 +83,16 @@ class Card:
         if not (wrong and isinstance(node := self._producer(wrong.name), Pooling)):
             return None
         (source,) = node.inputs
-        return window_at(wrong.index, node, self.finding.sent.graph.types[source], self._ranges[source])
+        values = evaluate(self.finding.sent, self._traits)[source]
+        return window_at(wrong.index, node, self.finding.sent.graph.types[source], values)
 
     @property
     def replay_command(self) -> str:
         return replay_command(self.finding, self.entry.case_file) if self.entry.case_file else ""
+
+    @property
+    def pasted_replay_command(self) -> str:
+        return replay_command(self.finding, Path("case.json"))
 
     @cached_property
     def script(self) -> str | None:
@@ -105,15 +112,15 @@ class Card:
         graph = self.finding.sent.graph
         return sum(kind.size for kind in graph.inputs.values()) <= self.room
 
-    @cached_property
-    def _ranges(self) -> dict[str, Range]:
-        return evaluate(self.finding.sent, frozenset(self.finding.allow))
+    @property
+    def _traits(self) -> Traits:
+        return frozenset(self.finding.allow)
 
     @property
     def _wrong(self) -> WrongOutput | None:
         """The wrong values, if they can be drawn. A record that was edited must not stop the report."""
-        wrong = self.finding.wrong
-        kind = self.finding.sent.graph.types.get(wrong.name) if wrong else None
+        wrong, graph = self.finding.wrong, self.finding.sent.graph
+        kind = graph.types[wrong.name] if wrong and wrong.name in graph.outputs else None
         if not (wrong and wrong.actual and kind and kind.shape == wrong.actual.type.shape):
             return None
         inside = all(0 <= at < extent for at, extent in zip(wrong.index, kind.shape, strict=False))

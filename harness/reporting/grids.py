@@ -1,9 +1,9 @@
 """The part of a wrong output around its first wrong element: expected, actual and their difference."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Grid:
 class Values:
     grids: list[Grid]
     type: str
+    some_accepted: bool  # whether a value that is shown differs from the expected one, and is right too
     part: str  # the slice that the grids show, or "" if that is the whole tensor
 
 
@@ -56,25 +57,35 @@ def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spati
         difference = came.astype(np.float64) - expected.astype(np.float64)
     worst = np.abs(difference[wrong & np.isfinite(difference)]).max(initial=0)
 
-    def grid(title: str, array: Array, style: str) -> Grid:
-        """Wrong elements get every digit, since they may be wrong only in the last."""
-        cells = [
-            [Cell(number_text(x), style) if bad else Cell(brief(x)) for x, bad in zip(*row, strict=True)]
-            for row in zip(array.tolist(), wrong, strict=True)
-        ]
-        return Grid(title, columns, list(zip(rows, cells, strict=True)))
+    differs = (came != expected) & ((came == came) | (expected == expected))  # NaN is as good as NaN
 
-    errors = [
-        [_error(x, worst) if bad else Cell("·") for x, bad in zip(*row, strict=True)]
-        for row in zip(difference.tolist(), wrong, strict=True)
-    ]
+    def grid(title: str, array: Array, cell: Callable[[Any, bool, bool], Cell]) -> Grid:
+        lines = zip(array.tolist(), wrong, differs, strict=True)
+        return Grid(
+            title, columns, [(row, list(map(cell, *line))) for row, line in zip(rows, lines, strict=True)]
+        )
+
+    def value(style: str) -> Callable[[Any, bool, bool], Cell]:
+        """Wrong elements get every digit, since they may be wrong only in the last."""
+        return lambda x, bad, other: (
+            Cell(number_text(x), style) if bad else Cell(brief(x), "accepted" * bool(other))
+        )
+
+    def error(x: float, bad: bool, other: bool) -> Cell:
+        return _error(x, worst) if bad else Cell("≈", "accepted") if other else Cell("·")
+
     grids = [
-        grid("Expected", expected, "wanted"),
-        grid("Actual", came, "wrong"),
-        Grid("Difference", columns, list(zip(rows, errors, strict=True))),
+        grid("Expected", expected, value("wanted")),
+        grid("Actual", came, value("wrong")),
+        grid("Difference", difference, error),
     ]
     part = ", ".join(f"{at.start}:{at.stop}" if isinstance(at, slice) else str(at) for at in crop)
-    return Values(grids, type_text(actual.type), f"[{part}]" if came.size < actual.type.size else "")
+    return Values(
+        grids,
+        type_text(actual.type),
+        bool((differs & ~wrong).any()),
+        f"[{part}]" if came.size < actual.type.size else "",
+    )
 
 
 def around(position: int, positions: range, most: int) -> range:

@@ -7,6 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
+from ..runs.untested import untested_lines
+from ..terminal import cpu_text
 from .report import counted, duration_text
 
 # What XML cannot hold, and what would reorder or hide the text around it.
@@ -51,9 +53,11 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "counted": counted,
+        "cpu": cpu_text,
         "duration": duration_text,
         "fenced": fenced,
         "md": markdown_text,
         "number": "{:,}".format,
+        "untested": untested_lines,
     }
     return environment

@@ -2,15 +2,14 @@
 
 import base64
 import hashlib
-import shlex
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from markupsafe import Markup
 
-from ...graph.text import printable
 from ..runs.summary import Summary
+from ..terminal import shell_line
 from .card import EMBEDDED_CHARACTERS, Card
 from .coverage import heat_maps
 from .markup import render
@@ -43,7 +42,7 @@ def coverage_page(report: Report) -> str:
 
 def repeat_command(summary: Summary) -> str:
     words = summary.command if summary.command[:1] == ["pytest"] else ["graphparity", *summary.command]
-    return printable(shlex.join(words)) if summary.command else ""
+    return shell_line(words) if summary.command else ""
 
 
 def _page(template: str, **context: Any) -> str:

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from ..runs.records import Finding
+from ..runs.shortfalls import shortfalls
 from ..runs.summary import BackendEntry, Summary
 
 Status = Literal["new", "still failing", "known", "fixed", "not observed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 Tone = Literal["bad", "unsure", "good"]
+NOTHING_CHECKED = "no case was checked"
 
 
 def counted(number: int, noun: str) -> str:
@@ -84,7 +86,7 @@ class Baseline:
 @dataclass
 class Report:
     runs: list[tuple[Path, Summary]]
-    backends: list[BackendEntry]  # one for each name, version and machine
+    backends: list[BackendEntry]  # one for each name, version and CPU
     entries: list[Entry] = field(default_factory=list)
     baseline: Baseline | None = None
     regressions: list[str] = field(default_factory=list)  # sentences on what the baseline did better
@@ -124,20 +126,30 @@ class Report:
         return {status: counts[status] for status in STATUSES if self.baseline or status in ("new", "known")}
 
     @property
+    def shortfalls(self) -> list[str]:
+        """Why the lack of a new finding would prove too little."""
+        lines = [] if self.checked else [NOTHING_CHECKED]
+        for path, summary in self.runs:
+            lines += [f"{path}: {line}" if len(self.runs) > 1 else line for line in shortfalls(summary)]
+        return lines + [
+            f"{path} is half-written: its run is still going, or was killed" for path in self.unfinished
+        ]
+
+    @property
     def tone(self) -> Tone:
-        if self.counts["new"] or self.regressions:
-            return "bad"
-        return "good" if self.checked and not self.unfinished else "unsure"
+        return "bad" if self.counts["new"] or self.regressions else "unsure" if self.shortfalls else "good"
 
     @property
     def verdict(self) -> str:
-        new = self.counts["new"]
-        if not new and self.regressions:
+        if new := self.counts["new"]:
+            return counted(new, "new finding") + " so far" * bool(self.unfinished)
+        if self.regressions:
             return counted(len(self.regressions), "regression")
-        if not new and not self.checked:
-            return "No case was checked"
-        verdict = counted(new, "new finding") if new else "No new findings"
-        return f"{verdict} so far" if self.unfinished else verdict
+        if not self.checked:
+            return NOTHING_CHECKED.capitalize()
+        if self.unfinished:
+            return "No new findings so far"
+        return "Too little was checked" if self.shortfalls else "No new findings"
 
     @property
     def extent(self) -> str:

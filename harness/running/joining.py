@@ -19,7 +19,7 @@ def joined(cases: Sequence[Case]) -> Case:
     outputs: list[str] = []
     for number, case in enumerate(cases):
         graph = case.graph
-        new = {name: f"g{number}_{name}" for name in graph.types}
+        new = {name: _prefix(number) + name for name in graph.types}
         inputs |= {new[name]: kind for name, kind in graph.inputs.items()}
         values |= {new[name]: array for name, array in case.values.items()}
         memory |= {new[name]: storage for name, storage in case.hints.memory.items()}
@@ -37,4 +37,12 @@ def shares(answer: Answer, cases: Sequence[Case]) -> list[Answer] | None:
     if not isinstance(reply, Reply) or reply.error is not None or len(reply.outputs or ()) != sum(counts):
         return None
     outputs = iter(reply.outputs or ())
-    return [answer._replace(reply=Reply(list(islice(outputs, count)))) for count in counts]
+    parts = []
+    for prefix, count in zip(map(_prefix, range(len(cases))), counts, strict=True):
+        composed = tuple(name.removeprefix(prefix) for name in reply.composed if name.startswith(prefix))
+        parts.append(answer._replace(reply=Reply(list(islice(outputs, count)), composed=composed)))
+    return parts
+
+
+def _prefix(number: int) -> str:
+    return f"g{number}_"

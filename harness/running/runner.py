@@ -1,6 +1,7 @@
 """One backend's process: started, timed, and replaced whenever it breaks."""
 
 import math
+import platform
 import shlex
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ...backends.host import this_cpu
 from ...backends.protocol import PROTOCOL, Greeting, Reply
 from ...backends.registry import BUILT_IN
 from ...graph.errors import UsageError, unknown
@@ -89,11 +91,6 @@ class Runner:
         self._launch()
 
     @property
-    def compiles(self) -> bool:
-        """Our own backends compile on first use, for however long the machine needs."""
-        return self.greeting.built_in and self.greeting.name in BUILT_IN
-
-    @property
     def busy(self) -> bool:
         return bool(self._pending)
 
@@ -147,6 +144,8 @@ class Runner:
         for what, names, valid in lists:
             if strangers := [name for name in names or () if name not in valid]:
                 return unknown(what, strangers[0], valid)
+        if greeting.cpu is None and greeting.machine in (None, platform.machine()):
+            greeting = msgspec.structs.replace(greeting, cpu=this_cpu())
         self.greeting, self._greeted = greeting, True
         return None
 
@@ -173,9 +172,10 @@ class Runner:
         limit = (
             max(self.timeout * self._patience, 4 * self._slowest * max(1, self._patience)) * request.weight
         )
-        if self.compiles and self._patience > 1:
+        # Our own backends compile on first use, for however long the machine needs.
+        if self.greeting.built_in and self._patience > 1:
             return max(limit, START_SECONDS)
-        if self._history and self.compiles and self._patience == 1:
+        if self._history and self.greeting.built_in and self._patience == 1:
             # Any case may need a new kernel, and the first reply showed what one costs on this machine.
             return max(limit, min(4 * (self._warm_up or 0), START_SECONDS))
         if self._history:

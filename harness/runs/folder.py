@@ -1,5 +1,6 @@
 """A run's folder. Every file is replaced atomically, and no file that is not a run's is ever touched."""
 
+import json
 import os
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,7 +18,9 @@ from ...graph.errors import InvalidCase, UsageError
 from ...graph.tensor import Tensor
 from .attachments import ATTACHMENTS, attachments
 from .records import FORMAT, OPTIMIZER, Finding
+from .shortfalls import shortfalls
 from .summary import Summary
+from .untested import untested
 
 T = TypeVar("T")
 
@@ -81,12 +84,16 @@ class RunFolder:
         write_atomically(self.path / name, content)
 
     def save_summary(self, summary: Summary) -> None:
-        self.write(SUMMARY, msgspec.json.format(msgspec.json.encode(summary), indent=1))
+        """With what follows from its counts, for the programs that read it."""
+        document = msgspec.to_builtins(summary) | {"shortfalls": shortfalls(summary)}
+        for entry, backend in zip(document["backends"], summary.backends, strict=True):
+            entry["untested"] = untested(backend)
+        self.write(SUMMARY, to_json(document, indent=1))
 
     def save_finding(self, finding: Finding) -> None:
         folder = f"findings/{finding.id}"
         # The record first, since the other files can be made again from it.
-        self.write(f"{folder}/finding.json", msgspec.json.encode(finding, enc_hook=_encode))
+        self.write(f"{folder}/finding.json", to_json(finding))
         self.write(f"{folder}/case.json", finding_case_json(finding))
         for name, content in attachments(finding).items():
             self.write(f"{folder}/{name}", content)
@@ -102,12 +109,20 @@ class RunFolder:
 def finding_case_json(finding: Finding, **notes: Any) -> str:
     """The finding's case file, which records where it was found."""
     flag = "pass" if finding.backend == OPTIMIZER else "backend"
-    origin: dict[str, Any] = {flag: finding.spec}
-    if finding.stability in ("intermittent", "did not repeat"):
+    origin: dict[str, Any] = {flag: finding.spec.encode(errors="backslashreplace").decode()}
+    if finding.cpu:
+        origin |= {"name": finding.greeted_as, "cpu": finding.cpu}
+    if finding.stability not in ("repeats", "after earlier cases"):
         origin["intermittent"] = True
     if finding.earlier:
         origin["after"] = [to_document(case) for case in finding.earlier]
     return case_json(finding.case, found_on=origin, **notes)
+
+
+def to_json(value: object, indent: int | None = None) -> bytes:
+    """msgspec's encoder refuses the text of a path that is not UTF-8. Here its bytes become escapes."""
+    document = msgspec.to_builtins(value, enc_hook=_encode)
+    return json.dumps(document, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -145,11 +160,19 @@ def load_run(folder: Path) -> Run:
         raise UsageError(f"{folder}: no such folder")
     if not (folder / SUMMARY).exists():
         raise UsageError(f"{folder} is not a run folder: it has no {SUMMARY}")
-    summary = _load(folder / SUMMARY, Summary)
-    # A run that was killed may have stored a finding, and not listed it yet.
+    summary = load_summary(folder)
+    return Run(folder, summary, [load_finding(home) for home in finding_folders(folder, summary)])
+
+
+def load_summary(folder: Path) -> Summary:
+    return _load(folder / SUMMARY, Summary)
+
+
+def finding_folders(folder: Path, summary: Summary) -> list[Path]:
+    """A run that was killed may have stored a finding, and not listed it yet."""
     stored = sorted(path.parent.name for path in folder.glob("findings/*/finding.json"))
     names = dict.fromkeys([*(entry.id for entry in summary.findings), *stored])
-    return Run(folder, summary, [load_finding(folder / "findings" / name) for name in names])
+    return [folder / "findings" / name for name in names]
 
 
 def load_finding(folder: Path) -> Finding:

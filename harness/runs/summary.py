@@ -11,7 +11,8 @@ from ...backends.protocol import Cpu
 from .records import FORMAT, Kind, Stability
 from .tally import Tally
 
-Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run"]  # the first two, of findings
+# The first two are said only of a stored finding, on the backend that it was found on.
+Outcome = Literal["still failing", "fixed", "fails", "passes", "could not run", "not judged"]
 
 
 class FindingEntry(Struct, kw_only=True):
@@ -47,6 +48,7 @@ class Replayed(Struct, frozen=True):
     outcome: Outcome
     detail: str = ""
     findings: tuple[str, ...] = ()
+    unsettled: bool = False  # a stored finding on which its own backend gave no verdict
 
 
 class Summary(Struct, kw_only=True):
@@ -62,6 +64,8 @@ class Summary(Struct, kw_only=True):
     environment: dict[str, str] = {}  # versions of graphparity and Python, and the driver's platform
     ops: tuple[str, ...] | None = None
     dtypes: tuple[str, ...] | None = None
+    min_checked: float | None = None  # None for the default
+    since_resumed: dict[str, Tally] | None = None  # the counts of a soak's latest invocation, by backend
     passes: dict[str, int] = {}  # how often each optimizer pass fired
     timeline: list[tuple[float, int, int]] = []  # seconds, cases, findings
     replayed: list[Replayed] = []

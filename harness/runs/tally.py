@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+
+from ...backends.protocol import ADAPTER_ERROR
 
 # Nodes are counted in cells of "op/dtype/layout/feature": once under no feature, and again under each.
 NONE = "-"
 COMPOSED = "composed"  # the feature of a node that reached no kernel of the framework's for its op
 
 MOST_REASONS = 20
+_REASON_CHARACTERS = 300
 OTHER_REASONS = "other reasons"
 _BY_REASON = ("declined", "unjudged_reasons", "adapter_errors")
 
@@ -34,6 +37,25 @@ class Tally(Struct, kw_only=True):
         """The ops of the cases that it declined."""
         return {cell.partition("/")[0] for cell in self.declined_nodes}
 
+    def count_checked(self, cells: Iterable[str]) -> None:
+        self.checked += 1
+        _count(self.coverage, cells)
+
+    def count_declined(self, cells: Iterable[str], reason: str) -> None:
+        self.unsupported += 1
+        _count(self.declined_nodes, _featureless(cells))
+        _count(self.declined, [_brief(reason)])
+        if reason.startswith(ADAPTER_ERROR):
+            _count(self.adapter_errors, [_brief(reason)])
+
+    def count_unjudged(self, cells: Iterable[str], reason: str) -> None:
+        self.unjudged += 1
+        self.count_missed(cells)
+        _count(self.unjudged_reasons, [_brief(reason)])
+
+    def count_missed(self, cells: Iterable[str]) -> None:
+        _count(self.missed_nodes, _featureless(cells))
+
     def add(self, other: "Tally") -> None:
         for name in Tally.__struct_fields__:
             own, more = getattr(self, name), getattr(other, name)
@@ -42,6 +64,19 @@ class Tally(Struct, kw_only=True):
             elif more:
                 total = Counter(own) + Counter(more)
                 setattr(self, name, _bounded(total) if name in _BY_REASON else dict(total))
+
+
+def _count(counts: dict[str, int], keys: Iterable[str]) -> None:
+    for key in keys:
+        counts[key] = counts.get(key, 0) + 1
+
+
+def _featureless(cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell.endswith(NONE)]
+
+
+def _brief(reason: str) -> str:
+    return " ".join(reason.split())[:_REASON_CHARACTERS] or "no reason was given"
 
 
 def _bounded(reasons: Counter[str]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """A runner for float32 `add` and `sub` in plain Python, written from the protocol alone.
 
-Its argument says how it misbehaves on `sub`. It starts in milliseconds, which crashes and hangs need.
+Its argument says how it misbehaves on `sub`, unless a file named `mood` says otherwise, as a new release
+might. It starts in milliseconds, which crashes and hangs need.
 """
 
 import array
@@ -12,9 +13,10 @@ import os
 import signal
 import sys
 import time
+import zlib
 from pathlib import Path
 
-MOOD = sys.argv[1]
+MOOD = Path("mood").read_text() if Path("mood").exists() else sys.argv[1]
 
 
 def stretched(tensor, shape):
@@ -43,21 +45,38 @@ def outputs_of(case):
     ]
 
 
-def only_once():
-    marker = Path("misbehaved")
+def only_once(marker=Path("misbehaved")):
     first = not marker.exists()
     marker.touch()
     return first
 
 
+def every(period):
+    """Counted over all processes, so that a second try of the same case goes well."""
+    with Path("calls").open("a") as calls:
+        calls.write(".")
+        return calls.tell() % period == 0
+
+
+def is_new(case):
+    return only_once(Path(f"seen-{zlib.crc32(json.dumps(case).encode())}"))
+
+
 def reply_to(case, number, subtracted_before):
+    if MOOD == "picky" and number % 100:
+        return {"unsupported": f"no kernel for request {number}"}
+    if MOOD == "preempted" and is_new(case) and every(100):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if MOOD == "deadlock" and is_new(case) and every(100):
+        time.sleep(1000)
+    if MOOD == "rare" and every(1000):
+        return {"error": "lost a race"}
+    if MOOD == "lagging":
+        time.sleep(1000 if number == 12 and only_once() else 0.03)
     if MOOD == "slow-start" and number == 0:
         time.sleep(1)
     if MOOD.startswith("compiler"):
-        joined = any(x["name"].startswith("g1_") for x in case["inputs"])
-        if joined and MOOD != "compiler":  # it has been slow for long enough
-            Path("warm").touch()
-        time.sleep(0 if Path("warm").exists() else 0.06)
+        time.sleep(0.06 * (MOOD == "compiler-slow"))
         with Path("compiled").open("a") as log:
             print(len(case["nodes"]), file=log)
         if MOOD == "compiler-cramped" and len(case["nodes"]) > 15:
@@ -78,20 +97,26 @@ def reply_to(case, number, subtracted_before):
     if MOOD == "rubbish":
         print("hello?", flush=True)
     if (
-        MOOD == "raise"
-        or (MOOD == "compiler-picky" and Path("warm").exists())
+        MOOD in ("raise", "compiler-picky")
         or (MOOD == "once" and only_once())
         or (MOOD == "sometimes" and os.urandom(1)[0] < 150)
     ):
         return {"error": f"no kernel for {len(case['nodes'])} nodes"}
     if MOOD == "decline":
         return {"unsupported": "no sub"}
-    return {"outputs": outputs_of(case)[MOOD == "short" :]}
+    if MOOD == "adapter":
+        return {"unsupported": "graphparity's adapter failed: TypeError"}
+    composed = [node["name"] for node in case["nodes"] if node["op"] == "sub" and MOOD.endswith("composing")]
+    return {"outputs": outputs_of(case)[MOOD == "short" :], "composed": composed}
 
 
 if MOOD == "wedge" and Path("misbehaved").exists():
     sys.exit("the board is gone")
 greeting = {"protocol": 1, "name": "adder", "version": "1.2", "ops": ["add", "sub"], "dtypes": ["float32"]}
+if MOOD.startswith("compiler"):
+    greeting["compiles"] = True
+if Path("cpu").exists():
+    greeting["cpu"] = {"model": Path("cpu").read_text()}
 print(json.dumps(greeting), flush=True)
 subtracted = False
 for number, line in enumerate(sys.stdin):

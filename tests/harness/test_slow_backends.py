@@ -1,8 +1,9 @@
-"""A slow backend gets joined cases, and in a timed run nobody waits for it."""
+"""A compiler gets joined cases, and in a timed run nobody waits for a slow backend."""
 
 from pathlib import Path
 
 import numpy as np
+import pytest
 from support import adder, generated
 
 from graphparity.backends.registry import BUILT_IN, resolve
@@ -10,6 +11,7 @@ from graphparity.graph.reference import evaluate
 from graphparity.harness.campaign.fuzzing import fuzz
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.running.joining import joined
+from graphparity.harness.triage.investigator import Investigator
 
 
 def run(*moods, **options):
@@ -31,16 +33,17 @@ def test_a_joined_case_has_the_results_of_its_parts():
     assert list(whole.hints.memory.values()) == [how for case in cases for how in case.hints.memory.values()]
 
 
-def test_a_slow_backend_checks_every_case_in_fewer_graphs():
+def test_a_compiler_checks_every_case_in_fewer_graphs():
     summary, findings = run("compiler", cases=150)
     assert (summary.backends[0].checked, findings) == (150, [])
     assert len(graph_sizes()) < 110
 
 
-def test_a_limit_on_nodes_that_the_user_set_is_kept():
-    run("compiler", cases=25, max_nodes=3)
-    assert len(graph_sizes()) == 25
-    assert max(graph_sizes()) == 3
+@pytest.mark.parametrize("mood", ["composing", "compiler-composing"])
+def test_coverage_tells_composed_nodes_from_those_that_reach_a_kernel(mood):
+    coverage = run(mood, cases=60)[0].backends[0].coverage
+    assert coverage["sub/float32/-/composed"] == coverage["sub/float32/-/-"]
+    assert "add/float32/-/composed" not in coverage
 
 
 def test_a_part_that_fails_costs_the_others_no_verdict():
@@ -58,12 +61,20 @@ def test_what_fails_only_in_company_is_a_finding():
 
 
 def test_in_a_timed_run_the_fast_backend_goes_ahead():
-    summary, findings = run("right", "compiler", time=3, max_nodes=4)
+    summary, findings = run("right", "compiler-slow", time=2, max_nodes=4)
     fast, slow = summary.backends
     assert (fast.checked, fast.skipped, findings) == (summary.cases, 0, [])
     assert slow.checked > 3
     assert slow.skipped > 0
-    assert slow.checked + slow.skipped <= summary.cases
+    assert slow.checked + slow.skipped == summary.cases
+
+
+def test_a_slow_backend_that_is_hung_when_time_runs_out_is_waited_for(monkeypatch):
+    monkeypatch.setattr(Investigator, "causes", lambda *_: ())  # which would wait many times more
+    summary, _ = run("right", "lagging", time=1, timeout=1.5, max_nodes=2)
+    _, slow = summary.backends
+    assert slow.unconfirmed > 0
+    assert slow.checked + slow.skipped == summary.cases
 
 
 def test_only_graphs_for_the_converter_are_joined_for_litert():

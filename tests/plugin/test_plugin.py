@@ -164,6 +164,22 @@ def test_a_session_that_checks_nothing_fails(tmp_path):
     assert (tmp_path / "runners").read_text() == "Refusing\n"  # one start serves all the tests
 
 
+def test_a_session_in_which_one_backend_checks_too_little_fails(tmp_path):
+    flags = f"{on('Sound')} {on('Refusing')} --parity-cases 30 -k broadcast"
+    output = run_pytest(tmp_path, flags, 1)
+    assert "checked 0 of its 30 cases" in output
+    assert "only in declined cases" in output
+    run_pytest(tmp_path, f"{flags} --parity-min-checked 0", 0)
+
+
+def test_a_stored_finding_that_is_declined_or_lost_fails(failed, tmp_path):
+    run = shutil.copytree(latest(failed[0]).path, tmp_path / "run")
+    assert "can no longer check it" in run_pytest(tmp_path, f"{on('Refusing')} run -m parity_case", 1)
+    assert list(outcomes(tmp_path).values()) == ["failure"]
+    next(run.glob("findings/*/case.json")).unlink()
+    assert "case.json: No such file" in run_pytest(tmp_path, f"{on('Sound')} run -m parity_case", 1)
+
+
 def test_bad_usage_is_named(tmp_path):
     assert "unknown backend 'troch'" in run_pytest(tmp_path, "--parity --parity-backend troch", 4)
     assert list(tmp_path.glob("reports")) == []

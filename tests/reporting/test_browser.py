@@ -42,6 +42,9 @@ def test_filters(visit, run):
     page.keyboard.type("POOL nchw")
     assert shown(page) == ["aaaa"]
 
+    page.fill("[name=text]", "upstream's")
+    assert shown(page) == ["cccc"]
+
     page.select_option("#coverage [name=backend]", "mine")
     assert page.locator(".heat:visible td[class^=h]").all_inner_texts() == ["3"]
 
@@ -65,6 +68,9 @@ def test_a_finding_opens_by_keyboard_and_by_link(visit, run):
     expect(page.locator("#finding-cccc .body")).to_be_hidden()
     page.locator("#finding-cccc > summary").press("Enter")
     expect(page.locator("#finding-cccc .body")).to_be_visible()
+    page.locator("#finding-bbbb > summary a").click()
+    assert page.url.endswith("#finding-bbbb")
+    expect(page.locator("#finding-bbbb .body")).to_be_visible()
     expect(visit(run / "index.html", "#finding-cccc").locator("#finding-cccc .body")).to_be_visible()
 
 

@@ -39,6 +39,16 @@ def test_the_grids_mark_the_wrong_element():
     assert texts(difference) == [["·", "+100"], ["·", "·"]]
 
 
+def test_a_value_that_differs_but_is_accepted_is_marked():
+    finding = mismatch()
+    actual = finding.wrong.actual.array.copy()
+    actual[0, 0, 1, 0] = np.nextafter(actual[0, 0, 1, 0], np.float32(9))
+    finding.wrong = structs.replace(finding.wrong, actual=Tensor(actual))
+    values = card(finding).values
+    assert texts(values.grids[2]) == [["·", "+100"], ["≈", "·"]]
+    assert values.some_accepted and not card(mismatch()).values.some_accepted
+
+
 @pytest.mark.parametrize("change", [{"name": "z"}, {"index": (0, 0, 9, 9)}, {"index": ()}, {"actual": None}])
 def test_values_that_do_not_fit_the_graph_are_not_drawn(change):
     damaged = card(mismatch(wrong=structs.replace(mismatch().wrong, **change)))

@@ -4,10 +4,13 @@ from html import unescape
 from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
-from reporting.samples import KNOWN, add_case, backend, crash, mismatch, save_run
+from reporting.samples import KNOWN, add_case, backend, crash, mismatch, save_run, summary_of
 
+from graphparity.backends.protocol import Cpu
 from graphparity.harness.reporting.card import Card
-from graphparity.harness.reporting.report import Entry
+from graphparity.harness.reporting.files import write_report
+from graphparity.harness.reporting.report import Entry, Report
+from graphparity.harness.runs.folder import RunFolder
 
 MARKUP = "<b>x</b> | [a](http://b) ![c](d) *e* _f_ `g` ~~h~~ &amp; \\"
 markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -55,3 +58,21 @@ def test_the_bug_report_holds_a_script_or_else_the_case(tmp_path):
     assert "import torch" in framework.script
     assert f"```python\n{framework.script}```" in framework.bug_report
     assert f"```json\n{own.case_json}```" in own.bug_report
+    assert "graphparity replay case.json --backend exec:./mine" in own.bug_report
+
+
+def test_a_card_and_its_bug_report_name_the_cpu(tmp_path):
+    finding = mismatch(cpu=Cpu("Zen 3", ("avx2",), {"MKL_CBWR": "AVX"}))
+    save_run(tmp_path, [finding])
+    assert (tmp_path / "index.html").read_text().count("Zen 3 (avx2; MKL_CBWR=AVX)") == 2
+
+
+def test_a_regression_is_shown_in_every_format(tmp_path):
+    with RunFolder(tmp_path) as folder:
+        write_report(
+            folder,
+            Report([(tmp_path, summary_of([]))], [backend()], regressions=["torch declines every pool"]),
+        )
+    for name in ("index.html", "summary.md", "junit.xml"):
+        assert "torch declines every pool" in (tmp_path / name).read_text()
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//failure") is not None

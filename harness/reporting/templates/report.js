@@ -15,8 +15,7 @@ function applyFilters(form) {
 }
 
 function searchText(item) {
-  const parts = () => item.querySelectorAll(":scope > summary, .message, .needed, .text");
-  return (item.searchText ??= Array.from(parts(), (part) => part.textContent).join(" ").toLowerCase());
+  return (item.searchText ??= item.textContent.toLowerCase());
 }
 
 async function copy(button) {

@@ -1,0 +1,39 @@
+"""The parts of a report that a terminal shows."""
+
+from ...graph.text import printable
+from ..runs.untested import untested_lines
+from ..terminal import cpu_text, headline
+from .report import Report
+
+_MOST_REASONS = 5
+
+
+def backend_lines(report: Report) -> list[str]:
+    """What became of each backend's cases, and what was not tested on it."""
+    lines = []
+    for backend in report.backends:
+        counts = {
+            "checked": backend.checked,
+            "unsupported": backend.unsupported,
+            "not judged": backend.unjudged,
+            "withheld after a crash or hang": backend.avoided,
+            "left to the faster backends": backend.skipped,
+            "timed out or killed once, and right on a second try": backend.unconfirmed,
+        }
+        shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]
+        lines.append(f"  {backend.name}: {', '.join(shown)}")
+        lines += [f"      {line}" for line in untested_lines(backend, _MOST_REASONS)]
+    cpus = dict.fromkeys(cpu_text(backend.cpu) for backend in report.backends if backend.cpu)
+    return [printable(line) for line in (*lines, *(f"  CPU: {cpu}" for cpu in cpus))]
+
+
+def report_lines(report: Report) -> list[str]:
+    lines = [f"{report.verdict}. {report.extent}", *(f"  {line}" for line in report.regressions)]
+    for change in report.baseline.changes if report.baseline else ():
+        lines.append(f"  {change.subject}: {change.before} → {change.after}")
+    lines += backend_lines(report)
+    for entry in report.entries:
+        lines.append(f"  {'NEW' if entry.status == 'new' else entry.status:13}  {headline(entry.finding)}")
+        if entry.status == "not observed":
+            lines.append(f"  {'':13}  {entry.note}")
+    return [printable(line) for line in lines]
