@@ -64,7 +64,7 @@ class Choices:
 class SeededChoices(Choices):
     """Those of case `index` of a campaign."""
 
-    def __init__(self, seed: int, index: int) -> None:
+    def __init__(self, seed: int, index: int = 0) -> None:
         self._seed, self._index = seed, index
         self._random = random.Random(f"{seed}/{index}").random
 
