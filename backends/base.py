@@ -23,6 +23,7 @@ class Backend:
     dtypes: Sequence[str] | None = None
     allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results
     compiles: ClassVar[bool] = False  # each graph has a fixed cost, so send me several cases joined into one
+    composed: Sequence[str] = ()  # `run` may set it to the nodes that reached no kernel for their own op
 
     def run(self, case: Case) -> Sequence[Array]:
         """The graph's outputs, in order. `case.values` are laid out as the `memory` hint asks."""

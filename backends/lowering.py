@@ -1,16 +1,28 @@
-"""What tensor frameworks share: a walk that writes an assignment for each node, and common compositions."""
+"""A walk that writes an assignment for each node, by the lowering that is registered for its op."""
 
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import Struct
 
 from ..graph import ops
-from ..graph.ops import Padding, WindowAxis
+from ..graph.errors import unknown
+from ..graph.ops import Padding
 from ..graph.ops.sliding import layout_perm
-from ..graph.tensor import FINITE_RANGE, FLOATS, DType, Quant, Shape, Tensor, TensorType
+from ..graph.tensor import FINITE_RANGE, FLOATS, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
 from .source import Source
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+# Spelled out, so that an op which joins one of these families is not claimed before it has a lowering.
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+BINARY_OPS = (
+    *("add", "sub", "mul", "div", "maximum", "minimum", "squared_difference", "pow", "prelu"),
+    *(*COMPARISONS, "logical_and", "logical_or"),
+)
 
 
 class Value(Struct, frozen=True):
@@ -38,14 +50,57 @@ class Value(Struct, frozen=True):
         return self.quant.zero_point if self.quant else 0
 
 
-class Lowering(Source):
+class _Entry(NamedTuple):
+    method: str  # by name, so that a mode can override it
+    but: tuple[DType, ...]
+
+
+def lowers(*names: str, but: tuple[DType, ...] = ()) -> Callable[[Method], Method]:
+    """Make a method of a `Lowering` the one for some ops, in all their dtypes `but` some.
+
+    It takes the node and a `Value` for each operand, and returns an expression for the result.
+    """
+
+    def register(method: Method) -> Method:
+        for op in names:
+            if op not in ops.OPS:
+                raise TypeError(f"{method.__qualname__} lowers an {unknown('op', op, ops.OPS)}")
+            for count in (ops.OPS[op].arity[0], ops.OPS[op].arity[-1]):
+                try:
+                    inspect.signature(method).bind("self", "node", *range(count))
+                except TypeError:
+                    raise TypeError(
+                        f"{method.__qualname__} must take a node and {count} operand(s)"
+                    ) from None
+        vars(method)["lowerings"] = dict.fromkeys(names, _Entry(method.__name__, but))
+        return method
+
+    return register
+
+
+class Lowering(Source, ABC):
     """A subclass gives each op in its framework's words. Temporaries are named after their node."""
 
-    module: ClassVar[str]  # it has sqrt, square, concat and a name for each dtype
     decorator: ClassVar[str | None] = None  # if set, the nodes form a function `model` that it compiles
-    functions: ClassVar[Mapping[str, str]]  # the elementwise ops that are one call
+    lowerings: ClassVar[dict[str, _Entry]]  # an op that is not here is unsupported
+
+    def __init_subclass__(cls) -> None:
+        cls.lowerings = {}
+        for base in reversed(cls.__mro__):
+            own: dict[str, _Entry] = {}
+            for method in filter(inspect.isfunction, vars(base).values()):
+                entries = vars(method).get("lowerings", {})
+                if twice := sorted(own.keys() & entries.keys()):
+                    raise TypeError(f"{base.__name__} lowers {', '.join(twice)} twice")
+                own |= entries
+            cls.lowerings |= own
+
+    @classmethod
+    def has_lowering(cls, op: str, dtype: DType) -> bool:
+        return op in cls.lowerings and dtype not in cls.lowerings[op].but
 
     def statements(self) -> list[str]:
+        self.require_lowerings()
         self._lines: list[str] = []
         values = {
             name: Value(self.names[name], kind.dtype, kind.shape, kind.quant)
@@ -54,7 +109,9 @@ class Lowering(Source):
         for node in self.graph.nodes:
             self.node, self.result = node, self.graph.types[node.name]
             self.begin_group()
-            code = self.lower(node, *[values[name] for name in node.inputs])
+            code = getattr(self, self.lowerings[node.op].method)(
+                node, *[values[name] for name in node.inputs]
+            )
             self._lines.append(f"{self.names[node.name]} = {code}")
         return self.enclose(self._lines)
 
@@ -74,37 +131,47 @@ class Lowering(Source):
     def named(self, role: str, x: Value) -> Value:
         return x if x.code.isidentifier() else x.become(self.let(role, x))
 
-    def lower(self, node: ops.Node, *operands: Value) -> Value | str:
-        match node:
-            case ops.Constant():
-                return self.constant(node.value)
-            case ops.Reshape():
-                return self.reshape(operands[0], node.shape)
-            case ops.Transpose():
-                return self.transpose(operands[0], node.perm)
-            case ops.BroadcastTo():
-                return self.broadcast_to(operands[0], node.shape)
-            case ops.Pad():
-                return self.pad(operands[0], node.padding, node.value)
-            case ops.Select():
-                return self.select(*operands)
-            case ops.Broadcasting():
-                return self.elementwise(node.op, *operands)
-            case ops.Clamp():
-                return self.clamp(node, *operands)
-            case ops.Quantize():
-                return self.quantize(self.to_float(*operands), self.result)
-            case ops.Dequantize():
-                return self.dequantize(*operands)
-            case ops.Pool():
-                return self.pool(node, node.axes(*self.graph.operand_types(node)), *operands)
-            case ops.MaxPoolIndices():
-                return self.indices(node, node.axes(*self.graph.operand_types(node)), *operands)
-            case ops.WeightsReshape():
-                return self.weights_reshape(node.groups, *operands)
-            case ops.Conv2d():
-                return self.conv2d(node, node.axes(*self.graph.operand_types(node)), *operands)
-        raise NotImplementedError(node.op)
+    def reaches(self, op: str, x: Value | TensorType, kind: str | None = None) -> None:
+        """Say that the framework's kernel for an op is called on x.
+
+        The node is native if that is its own op, kind and dtype. One that never hears so is composed.
+        """
+        node = self.node
+        if op != node.op or kind != getattr(node, "kind", None):
+            return
+        if x.dtype == self.graph.dtype_of(node) and (x.quant or x.dtype not in QUANTIZED):
+            self.native.add((node.name, op))
+
+    def window_axes(self, node: ops.Sliding) -> list[ops.WindowAxis]:
+        return node.axes(*self.graph.operand_types(node))
+
+    # The ops that others are composed of, which every framework has.
+
+    @lowers("constant")
+    def lower_constant(self, node: ops.Constant) -> str:
+        self.reaches("constant", self.result)
+        return self.constant(node.value)
+
+    @lowers("reshape")
+    def lower_reshape(self, node: ops.Reshape, x: Value) -> Value:
+        self.reaches("reshape", x)
+        return self.reshape(x, node.shape)
+
+    @lowers("transpose")
+    def lower_transpose(self, node: ops.Transpose, x: Value) -> Value:
+        return self.transpose(x, node.perm)
+
+    @lowers("pad")
+    def lower_pad(self, node: ops.Pad, x: Value) -> Value:
+        return self.pad(x, node.padding, node.value)
+
+    @lowers("quantize")
+    def lower_quantize(self, node: ops.Quantize, x: Value) -> str:
+        return self.quantize(self.to_float(x), self.result)
+
+    @lowers("dequantize")
+    def lower_dequantize(self, node: ops.Dequantize, x: Value) -> str:
+        return self.dequantize(x)
 
     # Compositions. What has no kernel for its dtype goes through float32, and is rounded once at the end.
 
@@ -126,34 +193,6 @@ class Lowering(Source):
     def relabel(self, x: Value, source: str, target: str) -> Value:
         return x if source == target else self.transpose(x, layout_perm(source, target))
 
-    def elementwise(self, op: str, a: Value, b: Value) -> Value | str:
-        if not a.quant:
-            return self.binary(op, a, b)
-        real = self.binary(op, self.named("a", self.to_float(a)), self.named("b", self.to_float(b)))
-        return self.from_float(Value(real, "float32", self.result.shape)) if self.result.quant else real
-
-    def pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value | str:
-        if node.kind == "max":
-            pooled = self.max_pool(node, axes, x)
-            if x.quant == node.out_quant:
-                return pooled
-            return self.from_float(self.to_float(self.named("max", pooled)))
-        if node.kind == "avg" and x.quant == node.out_quant and self.can_average(node, axes, x):
-            return self.avg_pool(node, axes, x)
-        real = self.named("input", self.to_float(x))
-        if node.kind == "avg":
-            return self.from_float(self.avg_pool(node, axes, real))
-        mean = self.named("mean", self.avg_pool(node, axes, real.become(f"{self.module}.square({real})")))
-        return self.from_float(mean.become(f"{self.module}.sqrt({mean})"))
-
-    def weights_reshape(self, groups: int, weights: Value, bias: Value | None = None) -> Value:
-        filters = weights.shape[0] // groups
-        rows = self.reshape(weights, (groups, filters, self.result.shape[1] - (bias is not None)))
-        if bias is not None:
-            joined = f"{self.module}.concat([{rows}, {self.reshape(bias, (groups, filters, 1))}], 2)"
-            rows = rows.become(self.let("rows", joined), (groups, filters, self.result.shape[1]))
-        return self.transpose(rows, (0, 2, 1))
-
     @property
     def prefers_same(self) -> bool:
         """Whether to say SAME (or global) where numbers would do too.
@@ -169,54 +208,23 @@ class Lowering(Source):
 
     # What each framework says in its own words.
 
-    def constant(self, tensor: Tensor) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def constant(self, tensor: Tensor) -> str: ...
 
-    def cast(self, x: Value, dtype: DType) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def cast(self, x: Value, dtype: DType) -> str: ...
 
-    def reshape(self, x: Value, shape: Shape) -> Value:
-        raise NotImplementedError
+    @abstractmethod
+    def reshape(self, x: Value, shape: Shape) -> Value: ...
 
-    def transpose(self, x: Value, perm: Sequence[int]) -> Value:
-        raise NotImplementedError
+    @abstractmethod
+    def transpose(self, x: Value, perm: Sequence[int]) -> Value: ...
 
-    def broadcast_to(self, x: Value, shape: Shape) -> Value:
-        raise NotImplementedError
+    @abstractmethod
+    def pad(self, x: Value, padding: Padding, value: float) -> Value: ...
 
-    def pad(self, x: Value, padding: Padding, value: float) -> Value:
-        raise NotImplementedError
+    @abstractmethod
+    def quantize(self, x: Value, kind: TensorType) -> str: ...
 
-    def select(self, condition: Value, a: Value, b: Value) -> str:
-        raise NotImplementedError
-
-    def binary(self, op: str, a: Value, b: Value) -> str:
-        """A broadcasting op on two named operands that are not quantized."""
-        raise NotImplementedError
-
-    def clamp(self, node: ops.Clamp, x: Value) -> str:
-        raise NotImplementedError
-
-    def quantize(self, x: Value, kind: TensorType) -> str:
-        raise NotImplementedError
-
-    def dequantize(self, x: Value) -> str:
-        raise NotImplementedError
-
-    def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
-        raise NotImplementedError
-
-    def can_average(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> bool:
-        """Whether `avg_pool` takes x's dtype, and rounds only once. It always takes float32."""
-        raise NotImplementedError
-
-    def avg_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
-        raise NotImplementedError
-
-    def indices(self, node: ops.MaxPoolIndices, axes: list[WindowAxis], x: Value) -> Value | str:
-        raise NotImplementedError
-
-    def conv2d(
-        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
-    ) -> Value | str:
-        raise NotImplementedError
+    @abstractmethod
+    def dequantize(self, x: Value) -> str: ...

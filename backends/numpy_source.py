@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.ops import OPS
-from ..graph.tensor import DTYPES, Array, Quant, TensorType
+from ..graph.tensor import Array, Quant, TensorType
 from .lowering import Value
 from .source import Source, number
 from .source_backend import SourceBackend
@@ -39,12 +38,6 @@ class NumpyBackend(SourceBackend):
 
     def to_numpy(self, tensor: Any) -> Array:
         return np.asarray(tensor)
-
-
-def claims(source: type[Source]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The ops and the dtypes that a source supports at all."""
-    pairs = [(op, dtype) for op in OPS for dtype in DTYPES if source.support(op, dtype) != "unsupported"]
-    return tuple(dict.fromkeys(op for op, _ in pairs)), tuple(dict.fromkeys(dtype for _, dtype in pairs))
 
 
 def quant_argument(quant: Quant | None) -> str:

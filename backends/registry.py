@@ -1,18 +1,14 @@
 """The built-in backends. Importing this module imports no framework."""
 
 from pkgutil import resolve_name
-from typing import Any, Literal, NamedTuple
-
-Support = Literal["native", "composed", "unsupported"]
+from typing import Any, NamedTuple
 
 
 class BuiltIn(NamedTuple):
     """Where a built-in backend lives, as `module:name` below this package."""
 
     backend: str  # its Backend class, which only a runner may import
-    source: (
-        str  # what has its `support(op, dtype)`: a `Source` subclass, which gives reproducers, or a module
-    )
+    source: str  # its `Source` subclass, which gives reproducers, or a module with `support(op, dtype)`
     requires: tuple[str, ...]  # the import names of the packages it needs
     install: str = "pip install ."
     compiler: bool = False  # whether each case has a fixed cost that joined ones can share
@@ -79,9 +75,3 @@ def is_built_in(backend_class: type) -> bool:
     """A user's subclass is not, whatever it calls itself."""
     path = f"{backend_class.__module__}:{backend_class.__qualname__}"
     return any(path == f"{__package__}.{entry.backend}" for entry in BUILT_IN.values())
-
-
-def support(backend: str, op: str, dtype: str) -> Support:
-    """How a built-in backend runs an op on operands of a dtype."""
-    level: Support = resolve(BUILT_IN[backend].source).support(op, dtype)
-    return level

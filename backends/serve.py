@@ -63,7 +63,10 @@ def answer(backend: Backend, request: bytes) -> dict[str, Any]:
         with owning_up():
             case = from_document(msgspec.json.decode(request))
         outputs = run_guarded(backend, case)
-        return {"outputs": [{"dtype": dtype_name(x), "shape": x.shape, "data": x.tobytes()} for x in outputs]}
+        tensors = [{"dtype": dtype_name(x), "shape": x.shape, "data": x.tobytes()} for x in outputs]
+        return (
+            {"outputs": tensors, "composed": backend.composed} if backend.composed else {"outputs": tensors}
+        )
     except Unsupported as reason:
         return {"unsupported": str(reason)}
     except Exception as error:

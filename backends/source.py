@@ -6,16 +6,18 @@ Nothing here imports a framework, and no text of the user's reaches the source a
 import builtins
 import keyword
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 
-from ..graph.case import Case
-from ..graph.tensor import NUMPY_DTYPE, Array, DType
+from ..graph.case import Case, Graph
+from ..graph.ops import OPS
+from ..graph.tensor import DTYPES, NUMPY_DTYPE, Array, DType
 from ..graph.text import short_float
-from .registry import Support
+from .base import Unsupported
 
 LITERAL_ELEMENTS = 1024  # a larger array is bound to a name instead of being written out
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
@@ -66,6 +68,7 @@ class Source:
     imports: ClassVar[tuple[str, ...]]
     setup: ClassVar[tuple[str, ...]] = ()  # statements run once, after the imports
     reserved: ClassVar[frozenset[str]]  # the names that the subclass's own statements bind
+    lacks: ClassVar[tuple[DType, ...]] = ()  # the dtypes that no op may be given
 
     def __init__(self, case: Case, literal: bool = False) -> None:
         """`literal` writes numbers out. Otherwise they are bound to names, so that a line compiles once."""
@@ -74,6 +77,7 @@ class Source:
         self.literal = literal
         self.arrays: dict[str, Array] = {}  # what the statements expect to find bound
         self.arguments: dict[str, object] = {}  # likewise; always empty if `literal`
+        self.native: set[tuple[str, str]] = set()  # the name and op of each node that reached its kernel
         self._group = self._grouped = 0
         self._suffixes: dict[str, int] = {}
         # Plain names go first, so that none is lost to another name's stand-in.
@@ -114,9 +118,29 @@ class Source:
         return name
 
     @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        """`native` if the framework has a kernel for the op and dtype, if only for some attributes."""
+    def has_lowering(cls, op: str, dtype: DType) -> bool:
         raise NotImplementedError
+
+    @classmethod
+    def takes(cls, op: str, dtype: DType) -> bool:
+        """Whether the op can be written for operands of the dtype, if only with some attributes."""
+        return dtype not in cls.lacks and dtype in OPS[op].dtypes(op) and cls.has_lowering(op, dtype)
+
+    @classmethod
+    def claims(cls) -> tuple[list[str], list[str]]:
+        """The ops and the dtypes for a greeting."""
+        ops = [op for op in OPS if any(cls.takes(op, dtype) for dtype in DTYPES)]
+        return ops, [dtype for dtype in DTYPES if any(cls.takes(op, dtype) for op in ops)]
+
+    def require_lowerings(self) -> None:
+        for node in self.graph.nodes:
+            dtype = self.graph.dtype_of(node)
+            if dtype in self.lacks or not self.has_lowering(node.op, dtype):
+                raise Unsupported(f"{self.framework} has no {node.op} for {dtype}")
+
+    def composed(self, graph: Graph) -> list[str]:
+        """The nodes for which `statements` wrote no call of the framework's kernel for their op and dtype."""
+        return [node.name for node in graph.nodes if (node.name, node.op) not in self.native]
 
     @classmethod
     def kinship(cls, case: Case) -> Hashable | None:
@@ -142,3 +166,16 @@ class Source:
     def storage(self, name: str) -> str | None:
         """An expression for the bytes that hold an input, if the framework could change them."""
         return None
+
+
+def best_support(source_class: type[Source], cases: Iterable[Case]) -> str:
+    """`native` if every node of some case is, else `composed` if some case can be written at all."""
+    level = "unsupported"
+    for case in cases:
+        with suppress(Unsupported):
+            source = source_class(case)
+            source.statements()
+            if not source.composed(case.graph):
+                return "native"
+            level = "composed"
+    return level

@@ -26,7 +26,12 @@ class SourceBackend(Backend):
     source: ClassVar[type[Source]]
     literal: ClassVar[bool] = False  # whether to write numbers out, as a compiler needs them
 
+    def __init_subclass__(cls) -> None:
+        if missing := getattr(vars(cls).get("source"), "__abstractmethods__", None):
+            raise TypeError(f"{cls.source.__name__} lacks {', '.join(sorted(missing))}")
+
     def __init__(self) -> None:
+        self.ops, self.dtypes = self.source.claims()
         os.environ.update(self.source.environment)
         warnings.simplefilter("ignore")
         self.scope: dict[str, Any] = {"__name__": SCOPE_NAME}
@@ -51,6 +56,7 @@ class SourceBackend(Backend):
     def _run(self, case: Case) -> Sequence[Array]:
         source = self.source(case, self.literal)
         lines = source.statements()
+        self.composed = source.composed(case.graph)
         scope = self.scope | source.arrays | self.bound(source.arguments)
         for name, kind in case.graph.inputs.items():
             scope[source.names[name]] = self.to_framework(case.values[name], kind)

@@ -12,7 +12,6 @@ from ...graph.case import Case
 from ...graph.tensor import Array
 from ..base import Backend, Unsupported
 from ..blame import WRONG_CALLS, adapter_error, owning_up
-from ..numpy_source import claims
 from ..registry import BUILT_IN
 from . import worker
 from .layers import ArmNN
@@ -26,10 +25,11 @@ class ArmNNError(Exception):
 
 class ArmNNBackend(Backend):
     name = "armnn"
-    ops, dtypes = claims(ArmNN)[0], (*claims(ArmNN)[1], "bool")  # bool only as a comparison's result
     allow = ("nan_in_minmax",)
 
     def __init__(self) -> None:
+        self.ops, dtypes = ArmNN.claims()
+        self.dtypes = [*dtypes, "bool"]  # only as a comparison's result
         python = os.environ.get(PYTHON_VARIABLE) or SYSTEM_PYTHON
         try:
             command = [*shlex.split(python), worker.__file__]
@@ -47,6 +47,7 @@ class ArmNNBackend(Backend):
         with owning_up():
             source = ArmNN(case)
             lines = source.statements()
+            self.composed = source.composed(case.graph)
         arrays = source.arrays | {source.names[name]: array for name, array in case.values.items()}
         try:
             return self._ask(lines, source.listed(case.graph.outputs), arrays)

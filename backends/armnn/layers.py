@@ -8,9 +8,8 @@ from ...graph.case import Case, Graph, live_nodes
 from ...graph.ops import Padding, WindowAxis
 from ...graph.tensor import DType, Shape, Tensor, TensorType
 from ..base import Unsupported
-from ..lowering import Lowering, Value
+from ..lowering import COMPARISONS, Lowering, Value, lowers
 from ..numpy_source import NumpySource, carried, quant_argument, type_arguments
-from ..registry import Support
 from ..source import number
 
 MAX_RANK = 5
@@ -24,12 +23,12 @@ ARITHMETIC = {
     "prelu": "Prelu",
 }
 POOLS = {"max": "Max", "avg": "Average", "l2": "L2"}
-OTHER_OPS = ("constant", "reshape", "transpose", "pad", "clamp", "quantize", "dequantize", "pool", "conv2d")
 
 
 class ArmNN(NumpySource, Lowering):
     framework = "armnn"
     version = 'ann.GetVersion() + "+" + BACKEND'
+    lacks = ("bfloat16", "bool")  # on CpuRef; CpuAcc declines more, when it is given the case
     imports = ()
     setup = tuple(carried(__package__, "network.py"))
     reserved = frozenset(
@@ -43,24 +42,12 @@ class ArmNN(NumpySource, Lowering):
         super().__init__(case.with_graph(live), literal)
         self._slots: dict[str, str] = {}
 
-    @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        """What CpuRef has. CpuAcc declines more, when it is given the case."""
-        known = op in (*ARITHMETIC, *ops.Comparison.ops, *OTHER_OPS) and dtype in ops.OPS[op].dtypes(op)
-        lacking = dtype in ("bfloat16", "bool") or (
-            dtype == "int32" and op in ("pad", "pool", "prelu", "transpose")
-        )
-        return "native" if known and not lacking else "unsupported"
-
     def statements(self) -> list[str]:
         for name, kind in self.graph.types.items():
             if kind.rank > MAX_RANK or kind.dtype == "bfloat16":
                 raise Unsupported(f"Arm NN has no bfloat16 from Python, and no rank above {MAX_RANK}")
             if kind.dtype == "bool" and self._is_array(name):
                 raise Unsupported("PyArmNN cannot feed a bool tensor")
-        for node in self.graph.nodes:
-            if self.support(node.op, dtype := self.graph.dtype_of(node)) == "unsupported":
-                raise Unsupported(f"Arm NN has no {node.op} for {dtype}")
         return super().statements() if self.computed else []
 
     def enclose(self, lines: list[str]) -> list[str]:
@@ -106,16 +93,33 @@ class ArmNN(NumpySource, Lowering):
         target = f"describe(ann.ReshapeDescriptor, TargetShape=ann.TensorShape({shape or (1,)}))"
         return self.layer("Reshape", [x], x.become("", shape), target)
 
+    @lowers("transpose", but=("int32",))
+    def lower_transpose(self, node: ops.Transpose, x: Value) -> Value:
+        return self.transpose(x, node.perm)
+
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
         places = tuple(map(perm.index, range(len(perm)))) or (0,)  # Permute says where each axis goes
         result = x.become("", tuple([x.shape[axis] for axis in perm]))
+        self.reaches("transpose", x)
         return self.layer("Permute", [x], result, f"ann.PermuteDescriptor(ann.PermutationVector({places}))")
+
+    @lowers("pad", but=("int32",))
+    def lower_pad(self, node: ops.Pad, x: Value) -> Value:
+        return self.pad(x, node.padding, node.value)
 
     def pad(self, x: Value, padding: Padding, value: float) -> Value:
         fields = f"PadList={list(padding) or [(0, 0)]}, PadValue={number(float(value))}"
+        self.reaches("pad", x)
         return self.layer("Pad", [x], self.result, f"describe(ann.PadDescriptor, {fields})")
 
-    def elementwise(self, op: str, a: Value, b: Value) -> Value:
+    @lowers("prelu", but=("int32",))
+    def prelu(self, node: ops.Node, a: Value, b: Value) -> Value:
+        return self.elementwise(node, a, b)
+
+    @lowers(*(ARITHMETIC.keys() - {"prelu"}), *COMPARISONS)
+    def elementwise(self, node: ops.Node, a: Value, b: Value) -> Value:
+        op = node.op
+        self.reaches(op, a)
         rank = self.result.rank  # these layers want equal ranks
         a, b = (
             x if max(len(x.shape), 1) >= rank else self.reshape(x, (1,) * (rank - len(x.shape)) + x.shape)
@@ -131,22 +135,31 @@ class ArmNN(NumpySource, Lowering):
             f"ann.ComparisonDescriptor(ann.ComparisonOperation_{operation})",
         )
 
+    @lowers("clamp")
     def clamp(self, node: ops.Clamp, x: Value) -> str:
         least, greatest = map(number, node.bounds)
         function = "ReLu" if (node.min, node.max) == (0, None) else f"BoundedReLu, A={greatest}, B={least}"
         descriptor = f"describe(ann.ActivationDescriptor, Function=ann.ActivationFunction_{function})"
+        self.reaches("clamp", x)
         return self.layer("Activation", [x], self.result, descriptor).code
+
+    def cast(self, x: Value, dtype: DType) -> str:
+        raise Unsupported("this Arm NN has no layer that casts")
 
     def to_float(self, x: Value) -> Value:
         return x  # only `quantize` asks, and its layer takes float16 as it is
 
     def quantize(self, x: Value, kind: TensorType) -> str:
+        self.reaches("quantize", x)
         return self.layer("Quantize", [x], kind).code
 
     def dequantize(self, x: Value) -> str:
+        self.reaches("dequantize", x)
         return self.layer("Dequantize", [x], self.result).code
 
-    def pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
+    @lowers("pool", but=("int32",))
+    def pool(self, node: ops.Pool, x: Value) -> Value:
+        axes = self.window_axes(node)
         if len(axes) > 2 or max(node.dilation) > 1:
             raise Unsupported("this Arm NN has no 3-D or dilated pooling")
         result, row = self.result, len(axes) == 1
@@ -161,12 +174,13 @@ class ArmNN(NumpySource, Lowering):
             f"OutputShapeRounding=ann.OutputShapeRounding_{rounding}, "
             f"PaddingMethod=ann.PaddingMethod_{'Exclude' if node.exclude_padding else 'IgnoreValue'})"
         )
+        self.reaches("pool", x, node.kind)
         pooled = self.layer("Pooling2d", [x], result, descriptor)
         return self.reshape(pooled, self.result.shape) if row else pooled
 
-    def conv2d(
-        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
-    ) -> Value:
+    @lowers("conv2d")
+    def conv2d(self, node: ops.Conv2d, x: Value, weights: Value, bias: Value | None = None) -> Value:
+        axes = self.window_axes(node)
         if not all(map(self._is_array, node.inputs[1:])):
             raise Unsupported("Arm NN takes a convolution's weights when the network is built")
         name, filters = "Convolution2d", weights.code
@@ -176,6 +190,7 @@ class ArmNN(NumpySource, Lowering):
             # Its depthwise weights are (multiplier, channels, H, W) in either layout.
             name = "DepthwiseConvolution2d"
             filters += f".reshape({node.groups}, -1, {axes[0].size}, {axes[1].size}).swapaxes(0, 1)"
+        self.reaches("conv2d", x)
         dilation = f"DilationY={node.dilation[0]}, DilationX={node.dilation[1]}"
         descriptor = (
             f"describe(ann.{name}Descriptor, {_window(node, axes)}, {dilation}, BiasEnabled={bool(bias)})"

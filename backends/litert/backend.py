@@ -14,7 +14,7 @@ from ai_edge_litert import schema_py_generated
 from ...graph.case import Case
 from ...graph.tensor import Array
 from ..base import Unsupported
-from ..numpy_source import NumpyBackend, claims
+from ..numpy_source import NumpyBackend
 from ..source import Source
 from .converted import Converted
 from .flatbuffer import Model
@@ -37,7 +37,6 @@ class LiteRtBackend(NumpyBackend):
     name = "litert"
     source: ClassVar[type[Source]] = LiteRt
     compiles = True
-    ops, dtypes = claims(LiteRt)
     allow: ClassVar[Sequence[str]] = (*_TRAITS, "flush_subnormals")
 
     def __init__(self) -> None:
@@ -50,7 +49,7 @@ class LiteRtBackend(NumpyBackend):
 
     def run(self, case: Case) -> Sequence[Array]:
         # TensorFlow takes seconds to load, and shrinking a crash starts a runner for every attempt.
-        if "tf" not in self.scope and Converted.takes(case.graph):
+        if "tf" not in self.scope and Converted.converts(case.graph):
             self.scope["tf"] = import_module("tensorflow")
             gc.freeze()  # the collector need not scan it again and again
         try:

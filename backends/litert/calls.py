@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from ...graph import ops
 from ...graph.ops import Padding
 from ...graph.tensor import FINITE_RANGE, DType, Shape, Tensor, TensorType, round_to
-from ..lowering import Lowering, Value
+from ..lowering import Lowering, Value, lowers
 from ..numpy_source import NumpySource, quant_argument, type_arguments
 from ..source import number
 
@@ -58,6 +59,7 @@ class Calls(NumpySource, Lowering):
         return self.call("CAST", [x], TensorType(dtype, x.shape)).code
 
     def quantize(self, x: Value, kind: TensorType) -> str:
+        self.reaches("quantize", x)
         return self.call("QUANTIZE", [x], kind).code
 
     def to_codes(self, x: Value, kind: TensorType) -> str:
@@ -69,6 +71,7 @@ class Calls(NumpySource, Lowering):
         return self.quantize(x, kind)
 
     def dequantize(self, x: Value) -> str:
+        self.reaches("dequantize", x)
         return self.call("DEQUANTIZE", [x], TensorType("float32", x.shape)).code
 
     def reshape(self, x: Value, shape: Shape) -> Value:
@@ -79,20 +82,25 @@ class Calls(NumpySource, Lowering):
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
         if not perm:
             return self.reshape(x, ())
+        self.reaches("transpose", x)
         return self.shaped(
             "TRANSPOSE", x, tuple([x.shape[axis] for axis in perm]), f"m.constant({list(perm)})"
         )
 
+    @lowers("broadcast_to")
+    def lower_broadcast_to(self, node: ops.BroadcastTo, x: Value) -> Value:
+        return self.broadcast_to(x, node.shape)
+
     def broadcast_to(self, x: Value, shape: Shape) -> Value:
-        return (
-            self.shaped("BROADCAST_TO", x, shape, f"m.constant({list(shape)})")
-            if shape
-            else self.reshape(x, ())
-        )
+        if not shape:
+            return self.reshape(x, ())
+        self.reaches("broadcast_to", x)
+        return self.shaped("BROADCAST_TO", x, shape, f"m.constant({list(shape)})")
 
     def pad(self, x: Value, padding: Padding, value: float) -> Value:
         shape = self.padded_shape(x, padding)
         if 0 < len(shape) <= MAX_PAD_RANK:
+            self.reaches("pad", x)
             widths = f"m.constant({[list(pair) for pair in padding]})"
             if value == x.zero:
                 return self.shaped("PAD", x, shape, widths)
@@ -106,8 +114,9 @@ class Calls(NumpySource, Lowering):
                 x = self.pad(rows, ((0, 0), pair, (0, 0)), value)
         return self.reshape(x, shape)
 
-    def weights_reshape(self, groups: int, weights: Value, bias: Value | None = None) -> Value:
-        _, length, filters = self.result.shape
+    @lowers("weights_reshape")
+    def weights_reshape(self, node: ops.WeightsReshape, weights: Value, bias: Value | None = None) -> Value:
+        groups, length, filters = self.result.shape
         rows = self.reshape(weights, (groups, filters, length - (bias is not None)))
         if bias is not None:
             column = self.reshape(bias, (groups, filters, 1))

@@ -16,7 +16,7 @@ class Converted(NumpySource, TensorFlow):
     quantized_kernels = explicit_max_pool = argmax_pool = False
 
     @staticmethod
-    def takes(graph: Graph) -> bool:
+    def converts(graph: Graph) -> bool:
         """Whether the graph converts to built-in operators. The rest would call back into TensorFlow."""
         for node in graph.nodes:
             kind = graph.types[node.name]

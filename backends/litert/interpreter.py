@@ -7,7 +7,6 @@ from ...graph.case import Case
 from ...graph.tensor import DType
 from ..base import Unsupported
 from ..numpy_source import NumpySource, carried
-from ..registry import Support
 from .converted import Converted
 from .operators import Operators
 
@@ -18,29 +17,28 @@ class LiteRt(NumpySource):
     # The converter folds constants with TensorFlow's kernels, which should not vary with the CPU's make.
     environment: ClassVar[Mapping[str, str]] = {"TF_ENABLE_ONEDNN_OPTS": "0"}
     imports = ("import ai_edge_litert.interpreter",)
+    lacks = Operators.lacks
     resolver: ClassVar[str] = "AUTO"
 
     def __init__(self, case: Case, literal: bool = False) -> None:
         self.route = (
-            Converted(case, literal=True) if Converted.takes(case.graph) else Operators(case, literal)
+            Converted(case, literal=True) if Converted.converts(case.graph) else Operators(case, literal)
         )
         # The two share their names and arrays.
         vars(self).update(vars(self.route), literal=literal)
         vars(self).update(imports=(*self.imports, *self.route.imports), libraries=self.route.libraries)
 
     @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        return Operators.support(op, dtype)
+    def has_lowering(cls, op: str, dtype: DType) -> bool:
+        return Operators.has_lowering(op, dtype)  # any graph may need that route
 
     @classmethod
     def kinship(cls, case: Case) -> Hashable | None:
         # Only the converter is slow, and a case in other company would not reach it.
-        return Converted.takes(case.graph) or None
+        return Converted.converts(case.graph) or None
 
     def statements(self) -> list[str]:
-        for node in self.graph.nodes:
-            if self.support(node.op, dtype := self.graph.dtype_of(node)) == "unsupported":
-                raise Unsupported(f"LiteRT has no {node.op} for {dtype}")
+        self.require_lowerings()
         if any(kind.dtype == "bfloat16" for kind in self.graph.inputs.values()):
             raise Unsupported("LiteRT takes no bfloat16")
         if not self.computed:

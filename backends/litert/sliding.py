@@ -7,7 +7,7 @@ from ...graph.ops import WindowAxis
 from ...graph.ops.geometry import channels_last, divisors, reach
 from ...graph.tensor import Tensor
 from ..base import Unsupported
-from ..lowering import Value
+from ..lowering import Value, lowers
 from ..tensorflow.sliding import (
     MAX_GATHERED_ELEMENTS,
     counts_padding,
@@ -23,7 +23,9 @@ POOLS = {"max": "MAX_POOL_2D", "avg": "AVERAGE_POOL_2D", "l2": "L2_POOL_2D"}
 
 
 class SlidingCalls(Calls):
-    def pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value | str:
+    @lowers("pool")
+    def pool(self, node: ops.Pool, x: Value) -> Value | str:
+        axes = self.window_axes(node)
         fits = len(axes) < 3 and x.dtype != "int32" and not is_dilated(axes)
         fits = fits and (node.kind == "max" or divides_natively(node, axes))
         same_codes = x.quant == node.out_quant and (node.kind == "max" or (node.kind == "avg" and fits))
@@ -43,6 +45,7 @@ class SlidingCalls(Calls):
         x, window = self._window(axes, x, x.lowest if node.kind == "max" else x.zero, own_padding)
         options = f"Pool2DOptionsT({window}, filterWidth={axes[1].size}, filterHeight={axes[0].size})"
         shape = (x.shape[0], axes[0].windows, axes[1].windows, x.shape[3])
+        self.reaches("pool", x, node.kind)
         return self.shaped(POOLS[node.kind], x, shape, options=options)
 
     def _window(self, axes: list[WindowAxis], x: Value, fill: float, own_padding: bool) -> tuple[Value, str]:
@@ -78,14 +81,15 @@ class SlidingCalls(Calls):
         mean = self.shaped("DIV", reduced, result, counts, options="DivOptionsT()")
         return mean if node.kind == "avg" else self.shaped("SQRT", mean, result)
 
-    def conv2d(
-        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
-    ) -> Value | str:
+    @lowers("conv2d")
+    def conv2d(self, node: ops.Conv2d, x: Value, weights: Value, bias: Value | None = None) -> Value | str:
+        axes = self.window_axes(node)
         x, weights = (self.relabel(self.to_float(operand), node.layout, "NHWC") for operand in (x, weights))
         filters, _, _, depth = weights.shape
         addend = f'm.constant(np.zeros({filters}), "float32")' if bias is None else self.to_float(bias)
         x, window = self._window(axes, x, 0, own_padding=True)
         window += f", dilationWFactor={node.dilation[1]}, dilationHFactor={node.dilation[0]}"
+        self.reaches("conv2d", x)
         if depth == 1 < node.groups:
             weights = self.transpose(weights, (3, 1, 2, 0))
             name = "DEPTHWISE_CONV_2D"

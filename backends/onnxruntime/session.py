@@ -3,24 +3,52 @@
 import base64
 import textwrap
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from ...graph import ops
-from ...graph.tensor import QUANTIZED, DType
+from ...graph.tensor import DType
 from ...graph.text import printable
 from ..base import Unsupported
 from ..numpy_source import NumpySource
-from ..registry import Support
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 LINE = 100
+# The ONNX ops that are each op's own kernels.
+KERNELS = {
+    **{op: {op.title()} for op in ("reshape", "transpose", "pad", "add", "sub", "mul", "div", "pow")},
+    **{"maximum": {"Max"}, "minimum": {"Min"}, "prelu": {"PRelu"}, "select": {"Where"}},
+    **{"equal": {"Equal"}, "less": {"Less"}, "less_equal": {"LessOrEqual"}},
+    **{"greater": {"Greater"}, "greater_equal": {"GreaterOrEqual"}},
+    **{"logical_and": {"And"}, "logical_or": {"Or"}},
+    "broadcast_to": {"Expand"},
+    "clamp": {"Clip", "Relu"},
+    "quantize": {"QuantizeLinear"},
+    "dequantize": {"DequantizeLinear"},
+    "pool": {"MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool"},
+    "max_pool_indices": {"MaxPool"},
+    "conv2d": {"Conv"},
+}
+# After a conversion, a kernel runs in another dtype than the node's, unless the runtime fuses the two.
+CONVERSIONS = {"Cast", "DequantizeLinear"}
+FUSED_WITH_CONVERSIONS = {"Add", "Mul", "AveragePool", "GlobalAveragePool"}
+
+
+def _is_native(op: str, op_types: list[str]) -> bool:
+    for at, op_type in enumerate(op_types):
+        if op_type in KERNELS.get(op, ()):
+            return op_type in FUSED_WITH_CONVERSIONS or CONVERSIONS.isdisjoint(op_types[:at])
+    return False
 
 
 class OnnxRuntime(NumpySource):
     framework = "onnxruntime"
     version = "ort.__version__"
     environment: ClassVar[Mapping[str, str]] = {"ORT_DISABLE_TELEMETRY": "1"}
+    lacks = ("bfloat16",)
     imports = ("import onnxruntime as ort",)
     setup = (
         "ort.disable_telemetry_events()",
@@ -31,24 +59,23 @@ class OnnxRuntime(NumpySource):
     reserved = frozenset({"ort", "options", "model", "session", "feeds"})
 
     @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        if dtype == "bfloat16" or dtype not in ops.OPS[op].dtypes(op):
-            return "unsupported"
-        composed = (
-            op in ("not_equal", "squared_difference", "weights_reshape")
-            or (op, dtype) in (("select", "bool"), ("quantize", "float16"))
-            or (dtype == "int32" and op in ("prelu", "pool", "max_pool_indices"))
-            # It fuses only these two into quantized kernels.
-            or (
-                dtype in QUANTIZED
-                and issubclass(ops.OPS[op], ops.Broadcasting)
-                and op not in ("add", "mul", "select")
-            )
-        )
-        return "composed" if composed else "native"
+    def has_lowering(cls, op: str, dtype: DType) -> bool:
+        return True  # every op has an export
+
+    def _note_kernels(self, model: "ModelProto") -> None:
+        """Read off the model which nodes became a kernel of their own."""
+        written: dict[str, list[str]] = {}
+        op_types: list[str] = []
+        for each in model.graph.node:
+            op_types.append(each.op_type)
+            if each.output[0] in self.graph.types:  # a node's last ONNX node gives the result under its name
+                written[each.output[0]], op_types = op_types, []
+        for node in self.graph.nodes:
+            if isinstance(node, ops.Constant) or _is_native(node.op, written.get(node.name, [])):
+                self.native.add((node.name, node.op))
 
     def statements(self) -> list[str]:
-        from ...graph.onnx import to_onnx  # here, so that `support` needs no onnx
+        from ...graph.onnx import to_onnx  # here, so that the backends can be listed without onnx
         from ...graph.onnx.export_windows import padding_fills_kernel, pool_axes
 
         graph = self.graph
@@ -60,6 +87,7 @@ class OnnxRuntime(NumpySource):
             ):
                 raise Unsupported("ONNX Runtime wants less padding than the kernel has taps")
         model = to_onnx(self.case)
+        self._note_kernels(model)
         if self.literal:
             from onnx.printer import to_text
 

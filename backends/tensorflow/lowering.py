@@ -6,9 +6,8 @@ from typing import ClassVar
 
 from ...graph import ops
 from ...graph.ops import Padding
-from ...graph.tensor import FINITE_RANGE, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
-from ..lowering import Value
-from ..registry import Support
+from ...graph.tensor import FINITE_RANGE, DType, Quant, Shape, Tensor, TensorType
+from ..lowering import Value, lowers
 from .sliding import QUANTIZED_DTYPE, TensorFlowSliding
 
 MAX_BROADCAST_RANK = 5  # after merging neighbouring axes that broadcast alike
@@ -41,21 +40,6 @@ class TensorFlow(TensorFlowSliding):
         "squared_difference": "tf.math.squared_difference",
     }
 
-    @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        node_class = ops.OPS[op]
-        if dtype not in node_class.dtypes(op):
-            return "unsupported"
-        converts = op in ("quantize", "dequantize") or (op == "pool" and dtype in QUANTIZED)
-        composed = (
-            op in ("prelu", "weights_reshape")
-            or (op == "quantize" and dtype != "float32")
-            or (op == "max_pool_indices" and not cls.argmax_pool)
-            or (converts and not cls.quantized_kernels)
-            or (dtype in QUANTIZED and issubclass(node_class, ops.Broadcasting) and op != "select")
-        )
-        return "composed" if composed else "native"
-
     def _integers(self, values: Sequence[object]) -> str:
         """An argument that TensorFlow takes as an int32 tensor. Only these are bound as tuples."""
         if self.literal:
@@ -72,10 +56,16 @@ class TensorFlow(TensorFlowSliding):
         return x.become(f"tf.reshape({x}, {self._integers(shape)})", shape)
 
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
+        self.reaches("transpose", x)
         return x.become(f"tf.transpose({x}, {self._integers(perm)})", tuple([x.shape[axis] for axis in perm]))
+
+    @lowers("broadcast_to")
+    def lower_broadcast_to(self, node: ops.BroadcastTo, x: Value) -> Value:
+        return self.broadcast_to(x, node.shape)
 
     def broadcast_to(self, x: Value, shape: Shape) -> Value:
         if _broadcasts_natively(shape, x.shape):
+            self.reaches("broadcast_to", x)
             return x.become(f"tf.broadcast_to({x}, {self._integers(shape)})", shape)
         return self._tiled(x, shape)
 
@@ -89,9 +79,12 @@ class TensorFlow(TensorFlowSliding):
         if not padding:
             return x.become(f"tf.identity({x})")
         fill = f", constant_values={self.argument(True if x.dtype == 'bool' else value)}" if value else ""
+        self.reaches("pad", x)
         return x.become(f"tf.pad({x}, {self._integers(padding)}{fill})", self.padded_shape(x, padding))
 
-    def select(self, condition: Value, a: Value, b: Value) -> str:
+    @lowers("select")
+    def select(self, node: ops.Node, condition: Value, a: Value, b: Value) -> str:
+        self.reaches("select", a)
         return f"tf.where({condition}, {a}, {b})"
 
     def binary(self, op: str, a: Value, b: Value) -> str:
@@ -100,14 +93,17 @@ class TensorFlow(TensorFlowSliding):
             a, b = (x if x.shape == shape else self.named("tiled", self._tiled(x, shape)) for x in (a, b))
         if op == "prelu":
             return f"tf.where({a} >= 0, {a}, {b} * {a})"
+        self.reaches(op, a)
         return f"{self.functions[op]}({a}, {b})"
 
+    @lowers("clamp")
     def clamp(self, node: ops.Clamp, x: Value) -> str:
         least, greatest = map(self.argument, node.bounds)
         if node.max is None:
             return f"tf.maximum({x}, {least})"
         if node.min is None:
             return f"tf.minimum({x}, {greatest})"
+        self.reaches("clamp", x)
         return f"tf.clip_by_value({x}, {least}, {greatest})"
 
     def _uniform_arguments(self, dtype: DType, quant: Quant | None) -> str:
@@ -122,6 +118,7 @@ class TensorFlow(TensorFlowSliding):
         if not self.quantized_kernels:
             return self.to_codes(x, kind)
         arguments = f"{self._uniform_arguments(kind.dtype, kind.quant)}, Tout={QUANTIZED_DTYPE[kind.dtype]}"
+        self.reaches("quantize", x)
         codes = self.let("codes", f"tf.raw_ops.UniformQuantize(input={x}, {arguments})")
         return f"tf.bitcast({codes}, tf.{kind.dtype})"
 
@@ -140,6 +137,7 @@ class TensorFlow(TensorFlowSliding):
         if self.quantized_kernels:
             codes = f"tf.bitcast({x}, {QUANTIZED_DTYPE[x.dtype]})"
             arguments = f"{self._uniform_arguments(x.dtype, x.quant)}, Tout=tf.float32"
+            self.reaches("dequantize", x)
             return f"tf.raw_ops.UniformDequantize(input={codes}, {arguments})"
         # In integers, since a compiler may merge a float zero point with a later constant.
         steps = x.become(f"{self.cast(x, 'int32')} - {x.quant.zero_point}") if x.quant.zero_point else x

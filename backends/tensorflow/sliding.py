@@ -11,7 +11,8 @@ from ...graph.ops.geometry import channels_last, divisors, reach
 from ...graph.ops.sliding import join_shape
 from ...graph.tensor import FLOATS, Array, Tensor
 from ..base import Unsupported
-from ..lowering import Lowering, Value
+from ..lowering import Value, lowers
+from ..tensor_library import TensorLibrary
 
 QUANTIZED_DTYPE = {"uint8": "tf.quint8", "int8": "tf.qint8"}
 MAX_GATHERED_ELEMENTS = 2**27
@@ -59,7 +60,7 @@ def window_taps(axes: list[WindowAxis], outside: int | None = None) -> Array:
     return np.where(real, flat, np.where(real, flat, 0).max(1, keepdims=True) if outside is None else outside)
 
 
-class TensorFlowSliding(Lowering):
+class TensorFlowSliding(TensorLibrary):
     """What no pooling kernel can express is a reduction over windows gathered from the flattened image."""
 
     quantized_kernels: ClassVar[bool] = True
@@ -99,6 +100,7 @@ class TensorFlowSliding(Lowering):
         return [WindowAxis(1), *axes], x.become(f"tf.expand_dims({x}, 1)", (x.shape[0], 1, *x.shape[1:]))
 
     def _slide(self, kind: str, axes: list[WindowAxis], x: Value, padding: str) -> Value:
+        self.reaches("pool", x, kind)
         size, stride = [axis.size for axis in axes], [axis.stride for axis in axes]
         shape = (x.shape[0], *[axis.windows for axis in axes], x.shape[-1])
         if not (x.quant and self.quantized_kernels and len(axes) == 2 and padding.startswith('"')):
@@ -148,6 +150,7 @@ class TensorFlowSliding(Lowering):
             image = image if padding else self._padded(flat, image, x.lowest)
             pooled = self._slide("max", flat, image, padding or '"VALID"')
         elif max(node.stride) == 1 and x.dtype in FLOATS and _has_kernel(x, axes):
+            self.reaches("pool", x, "max")
             pooled = x.become(
                 f'tf.nn.pool({self._padded(axes, x, x.lowest)}, {list(node.size)}, "MAX", '
                 f"dilations={list(node.dilation)})",
@@ -176,12 +179,15 @@ class TensorFlowSliding(Lowering):
         counts = self.let("counts", self.constant(Tensor(divisors(node, axes).reshape(-1, 1))))
         return self._restored(node, axes, sums.become(f"{self.functions['div']}({sums}, {counts})"))
 
-    def indices(self, node: ops.MaxPoolIndices, axes: list[WindowAxis], x: Value) -> Value:
+    @lowers("max_pool_indices")
+    def indices(self, node: ops.MaxPoolIndices, x: Value) -> Value:
+        axes = self.window_axes(node)
         x = self.relabel(x, node.layout, channels_last(node.layout))
         cells, channels = math.prod(x.shape[1:-1]), x.shape[-1]
         flat, image = self._as_image(axes, x)
         padding = self._padding(flat)
         if self.argmax_pool and padding and len(flat) == 2 and not is_dilated(axes):
+            self.reaches("max_pool_indices", x)
             window = f"{[axis.size for axis in flat]}, {[axis.stride for axis in flat]}, {padding}"
             found = Value(
                 f"tf.nn.max_pool_with_argmax({image}, {window}, output_dtype=tf.int32).argmax",
@@ -203,9 +209,9 @@ class TensorFlowSliding(Lowering):
             found = found.become(f"({cell}{f' * {channels}' if node.channels_last else ''} + {starts})")
         return self._restored(node, axes, found)
 
-    def conv2d(
-        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
-    ) -> Value | str:
+    @lowers("conv2d")
+    def conv2d(self, node: ops.Conv2d, x: Value, weights: Value, bias: Value | None = None) -> Value | str:
+        axes = self.window_axes(node)
         if bias is not None and x.dtype != "float32":  # the bias is an op apart, which would round again
             image = self._convolved(node, axes, *map(self.to_float, (x, weights, bias)))
             return self.from_float(image)
@@ -225,6 +231,7 @@ class TensorFlowSliding(Lowering):
         else:
             function, window = "conv2d", f"{list(node.stride)}, {padding}"
             window += "" if node.dilation == (1, 1) else f", dilations={list(node.dilation)}"
+        self.reaches("conv2d", x)
         call = f"tf.nn.{function}({x}, {self.named('filter', weights)}, {window})"
         if bias is not None:
             data_format = ', data_format="NCHW"' if layout == "NCHW" else ""

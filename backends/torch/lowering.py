@@ -6,9 +6,8 @@ from typing import ClassVar
 
 from ...graph import ops
 from ...graph.ops import Padding
-from ...graph.tensor import FLOATS, QUANTIZED, DType, Quant, Shape, Tensor, TensorType
-from ..lowering import Value
-from ..registry import Support
+from ...graph.tensor import FLOATS, DType, Quant, Shape, Tensor, TensorType
+from ..lowering import Value, lowers
 from ..storage import POISON, allocate
 from .sliding import TorchSliding
 
@@ -30,6 +29,7 @@ class Torch(TorchSliding):
     version = "torch.__version__"
     imports: ClassVar[tuple[str, ...]] = ("import torch", "import torch.nn.functional as F")
     setup: ClassVar[tuple[str, ...]] = ("torch.set_num_threads(1)",)
+    quantized_kernels: ClassVar[bool] = True  # whether arithmetic takes quantized tensors
     # It fails in a PyTorch that has dropped what quantized values are lowered to.
     quantization_probe = (
         "torch.quantize_per_tensor(torch.ones(1), 1.0, 0, torch.quint8), torch.ops.quantized.add, "
@@ -41,22 +41,6 @@ class Torch(TorchSliding):
         **{op: f"torch.{name}" for op, name in [("equal", "eq"), ("not_equal", "ne"), ("less", "lt")]},
         **{"less_equal": "torch.le", "greater": "torch.gt", "greater_equal": "torch.ge"},
     }
-
-    @classmethod
-    def support(cls, op: str, dtype: DType) -> Support:
-        if dtype not in ops.OPS[op].dtypes(op):
-            return "unsupported"
-        composed = (
-            op in ("squared_difference", "weights_reshape")
-            or (op == "prelu" and dtype == "int32")
-            or (op == "quantize" and dtype != "float32")
-            or (dtype in QUANTIZED and not cls._has_quantized_kernel(op))
-        )
-        return "composed" if composed else "native"
-
-    @classmethod
-    def _has_quantized_kernel(cls, op: str) -> bool:
-        return op not in ("sub", "div", "maximum", "minimum", "pow", "select", "max_pool_indices")
 
     def quant_arguments(self, quant: Quant | None) -> str:
         assert quant
@@ -84,9 +68,15 @@ class Torch(TorchSliding):
         return x.become(f"{x}.reshape({self._extents(shape)})", shape)
 
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
+        self.reaches("transpose", x)
         return x.become(f"{x}.permute({self._extents(perm)})", tuple([x.shape[axis] for axis in perm]))
 
+    @lowers("broadcast_to")
+    def lower_broadcast_to(self, node: ops.BroadcastTo, x: Value) -> Value:
+        return self.broadcast_to(x, node.shape)
+
     def broadcast_to(self, x: Value, shape: Shape) -> Value:
+        self.reaches("broadcast_to", x)
         return x.become(f"{x}.expand({self._extents(shape)})", shape)
 
     def pad(self, x: Value, padding: Padding, value: float) -> Value:
@@ -95,17 +85,21 @@ class Torch(TorchSliding):
             del widths[-2:]
         fill = self.pad_value(x, value)
         option = f", value={self.argument(fill)}" if fill else ""
+        self.reaches("pad", x)
         return x.become(f"F.pad({x}, {self.argument(tuple(widths))}{option})", self.padded_shape(x, padding))
 
     def pad_value(self, x: Value, value: float) -> float:
         return (value - x.quant.zero_point) * x.quant.scale if x.quant else value
 
-    def select(self, condition: Value, a: Value, b: Value) -> str:
+    @lowers("select")
+    def select(self, node: ops.Node, condition: Value, a: Value, b: Value) -> str:
+        self.reaches("select", self.codes(a))
         return self.from_codes(f"torch.where({condition}, {self.codes(a)}, {self.codes(b)})", a.quant)
 
-    def elementwise(self, op: str, a: Value, b: Value) -> Value | str:
-        if not a.quant or not self._has_quantized_kernel(op):
-            return super().elementwise(op, a, b)
+    def elementwise(self, node: ops.Node, a: Value, b: Value) -> Value | str:
+        op = node.op
+        if not (a.quant and self.quantized_kernels):
+            return super().elementwise(node, a, b)
         if op in ops.Comparison.ops:
             return self.binary(op, a, b)
         if op in ("add", "mul"):
@@ -114,30 +108,37 @@ class Torch(TorchSliding):
         elif op == "prelu" and _is_per_channel(a, b):
             b = self.reshape(b, (math.prod(b.shape),))
         else:
-            return super().elementwise(op, a, b)
+            return super().elementwise(node, a, b)
+        self.reaches(op, a)
         return f"torch.ops.quantized.{op}({a}, {b}, {self.quant_arguments(self.result.quant)})"
 
     def binary(self, op: str, a: Value, b: Value) -> str:
         if op == "squared_difference":
             return f"torch.square({a} - {b})"
         if op != "prelu":
+            self.reaches(op, a)
             return self.kernel(self.functions[op], [a, b], {})
         if a.dtype in FLOATS and _is_per_channel(a, b):
             slopes = b if len(b.shape) == 1 else self.reshape(b, (math.prod(b.shape),))
+            self.reaches(op, a)
             return self.kernel("F.prelu", [a, slopes], {})
         return f"torch.where({a} >= 0, {a}, {b} * {a})"
 
+    @lowers("clamp")
     def clamp(self, node: ops.Clamp, x: Value) -> str:
         bounds = [
             f"{side}={self.argument(bound)}" for side, bound in node.attributes().items() if bound is not None
         ]
+        self.reaches("clamp", x)
         return f"torch.clamp({x}, {', '.join(bounds) or 'min=-inf'})"
 
     def quantize(self, x: Value, kind: TensorType) -> str:
         dtype = QUANTIZED_DTYPE[kind.dtype]
+        self.reaches("quantize", x)
         return f"torch.quantize_per_tensor({x}, {self.quant_arguments(kind.quant)}, torch.{dtype})"
 
     def dequantize(self, x: Value) -> str:
+        self.reaches("dequantize", x)
         return f"{x}.dequantize()"
 
     def input_statements(self, name: str) -> list[str]:

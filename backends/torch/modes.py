@@ -48,10 +48,7 @@ class TorchCompile(Torch):
     )
     decorator = "@torch.compile(fullgraph=True, dynamic=False)"
     quantization_probe = "torch.ops.quantized_decomposed.quantize_per_tensor"
-
-    @classmethod
-    def _has_quantized_kernel(cls, op: str) -> bool:
-        return not issubclass(ops.OPS[op], ops.Broadcasting | ops.Pool) or op == "select"
+    quantized_kernels = False
 
     def enclose(self, lines: list[str]) -> list[str]:
         # Large constants are bound as arrays, and Dynamo cannot trace one that lies on read-only bytes.
@@ -82,6 +79,7 @@ class TorchCompile(Torch):
         return self._decomposed("dequantize", x, x.dtype, x.quant)
 
     def _decomposed(self, op: str, x: Value, dtype: DType, quant: Quant | None) -> str:
+        self.reaches(op, x)
         least, greatest = FINITE_RANGE[dtype]
         arguments = f"{x}, {self.quant_arguments(quant)}, {least}, {greatest}, torch.{dtype}"
         return f"torch.ops.quantized_decomposed.{op}_per_tensor({arguments})"

@@ -1,13 +1,15 @@
 """Pooling and convolution in PyTorch, whose kernels take channels first and pad both sides alike."""
 
 import math
+from abc import abstractmethod
 from typing import ClassVar
 
 from ...graph import ops
 from ...graph.ops import WindowAxis
 from ...graph.ops.geometry import channels_first, divisors, reach
 from ...graph.tensor import FLOATS, QUANTIZED, Quant, Tensor
-from ..lowering import Lowering, Value
+from ..lowering import Value, lowers
+from ..tensor_library import TensorLibrary
 
 
 def _pads_natively(node: ops.Pooling, axes: list[WindowAxis]) -> bool:
@@ -20,15 +22,15 @@ def _divides_natively(node: ops.Pool, axes: list[WindowAxis]) -> bool:
     return not node.exclude_padding or _pads_natively(node, axes)
 
 
-class TorchSliding(Lowering):
+class TorchSliding(TensorLibrary):
     uneven_same: ClassVar[bool] = True  # whether a convolution's "same" may pad one side more
 
+    @abstractmethod
     def codes(self, x: Value) -> Value:
         """A quantized value as plain integers."""
-        raise NotImplementedError
 
-    def from_codes(self, codes: str, quant: Quant | None) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def from_codes(self, codes: str, quant: Quant | None) -> str: ...
 
     def kernel(self, function: str, tensors: list[Value], options: dict[str, object]) -> str:
         """A call of a compute kernel, which a mode may send elsewhere."""
@@ -73,7 +75,11 @@ class TorchSliding(Lowering):
         if any(ceil):
             options["ceil_mode"] = True
         call = self.kernel(f"F.{kind}_pool{len(axes)}d", [x], options | more)
-        return x.become(f"{call}[1]" if "return_indices" in more else call, shape)
+        if "return_indices" in more:
+            self.reaches("max_pool_indices", x)
+            return x.become(f"{call}[1]", shape)
+        self.reaches("pool", x, kind)
+        return x.become(call, shape)
 
     def max_pool(self, node: ops.Pool, axes: list[WindowAxis], x: Value) -> Value:
         layout = channels_first(node.layout)
@@ -91,6 +97,7 @@ class TorchSliding(Lowering):
         layout = channels_first(node.layout)
         x, left = self._padded(node, axes, self.relabel(x, node.layout, layout), x.zero)
         if len(axes) == 2 and all(a.size == a.extent == a.padded for a in axes) and self.prefers_same:
+            self.reaches("pool", x, "avg")
             mean = x.become(
                 self.kernel("F.adaptive_avg_pool2d", [x], {"output_size": 1}), (*x.shape[:2], 1, 1)
             )
@@ -102,7 +109,9 @@ class TorchSliding(Lowering):
             mean = sums.become(f"torch.div({sums}, {counts})")
         return self.relabel(mean, layout, node.layout)
 
-    def indices(self, node: ops.MaxPoolIndices, axes: list[WindowAxis], x: Value) -> str:
+    @lowers("max_pool_indices")
+    def indices(self, node: ops.MaxPoolIndices, x: Value) -> str:
+        axes = self.window_axes(node)
         layout = channels_first(node.layout)
         image = self.relabel(self.widened(self.codes(x), axes), node.layout, layout)
         channels, plane = image.shape[1], math.prod(image.shape[2:])
@@ -127,9 +136,9 @@ class TorchSliding(Lowering):
             found = found.become(f"({flat})")
         return f"{self.relabel(found, layout, node.layout)}.int()"
 
-    def conv2d(
-        self, node: ops.Conv2d, axes: list[WindowAxis], x: Value, weights: Value, bias: Value | None = None
-    ) -> Value:
+    @lowers("conv2d")
+    def conv2d(self, node: ops.Conv2d, x: Value, weights: Value, bias: Value | None = None) -> Value:
+        axes = self.window_axes(node)
         x, weights = (self.relabel(operand, node.layout, "NCHW") for operand in (x, weights))
         symmetric = all(before == after for before, after in node.padding)
         same = node.stride == (1, 1) and all((a.before, a.after) == a.same_padding for a in axes)
@@ -144,6 +153,7 @@ class TorchSliding(Lowering):
             options["dilation"] = node.dilation
         if node.groups > 1:
             options["groups"] = node.groups
+        self.reaches("conv2d", x)
         call = self.kernel("F.conv2d", [x, weights] if bias is None else [x, weights, bias], options)
         shape = (x.shape[0], weights.shape[0], *[axis.windows for axis in axes])
         return self.relabel(x.become(call, shape), "NCHW", node.layout)

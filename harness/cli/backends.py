@@ -1,11 +1,16 @@
 """The `backends` command."""
 
 from importlib.util import find_spec
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...graph.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from ...graph.tensor import DType
+
+SAMPLES = 32
 
 
 def backends(
@@ -28,6 +33,8 @@ def backends(
     for name in shown:
         if name not in BUILT_IN:
             raise UsageError(unknown("backend", name, BUILT_IN))
+        if "onnx" in BUILT_IN[name].requires and not find_spec("onnx"):
+            raise UsageError(f"the table of {name} needs onnx; to install: {BUILT_IN[name].install}")
     if markdown:
         print("\n\n".join(map(markdown_table, shown)))
         return
@@ -53,9 +60,22 @@ def markdown_table(name: str) -> str:
     return f"## `{name}`\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def support(name: str, op: str, dtype: "DType") -> str:
+    """The best that a backend's lowering makes of some generated nodes."""
+    from ...backends.registry import BUILT_IN, resolve
+    from ...backends.source import best_support
+    from ...strategies.generator import Generator
+    from ...strategies.space import Space
+
+    source = resolve(BUILT_IN[name].source)
+    if not isinstance(source, type):
+        return str(source.support(op, dtype))
+    generator = Generator(Space(ops=(op,), dtypes=(dtype,), max_nodes=1, max_elements=64))
+    return best_support(source, (generator.case(0, index) for index in range(SAMPLES)))
+
+
 def _rows(name: str) -> list[list[str]]:
     """Ops that are run alike share a row."""
-    from ...backends.registry import support
     from ...graph.ops import OPS
     from ...graph.tensor import DTYPES
 

@@ -13,6 +13,7 @@ from graphparity.backends.armnn.backend import PYTHON_VARIABLE, SYSTEM_PYTHON
 from graphparity.backends.protocol import request_line
 from graphparity.graph import ops
 from graphparity.graph.case import Case
+from graphparity.harness.cli.backends import support
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def armnn(installed):
 
 def test_support_tells_the_truth_about_every_op_and_dtype(armnn):
     for cell in CELLS:
-        declined = registry.support("armnn", *cell) == "unsupported"
+        declined = support("armnn", *cell) == "unsupported"
         for case in plain_cases(*cell):
             assert armnn.reply(case).unsupported if declined else not armnn.fault(case), cell
 

@@ -28,6 +28,8 @@ def reply(write, convert=np.asarray, request=None):
     class Words(NumpySource):
         version, imports, reserved = "1", (), frozenset()
 
+        has_lowering = staticmethod(lambda op, dtype: True)
+
         def statements(self):
             return [write()]
 

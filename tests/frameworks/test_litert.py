@@ -4,7 +4,6 @@ import pytest
 from frameworks.conformance import CELLS, one_node, plain_cases, pooling_cases, running, sample, window_cases
 from frameworks.scripts import outcome
 
-from graphparity.backends import registry
 from graphparity.backends.litert.interpreter import LiteRt
 from graphparity.backends.protocol import ADAPTER_ERROR
 from graphparity.backends.reproducer import reproducer
@@ -12,6 +11,7 @@ from graphparity.graph import ops
 from graphparity.graph.case import Case
 from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import Quant, Tensor
+from graphparity.harness.cli.backends import support
 
 WRAPPING_PRODUCT = one_node(
     "mul", *[Tensor.of([127] * 16, "int8", Quant(1, 0))] * 2, out_quant=Quant(0.25, 1)
@@ -36,7 +36,7 @@ def source(case):
 
 def test_support_tells_the_truth_about_every_op_and_dtype(xnnpack):
     for cell in CELLS:
-        declined = registry.support("litert", *cell) == "unsupported"
+        declined = support("litert", *cell) == "unsupported"
         for case in plain_cases(*cell):
             assert xnnpack.reply(case).unsupported if declined else not xnnpack.fault(case), cell
 

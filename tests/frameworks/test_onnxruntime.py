@@ -11,10 +11,10 @@ from frameworks.conformance import (
 )
 from frameworks.scripts import outcome
 
-from graphparity.backends import registry
 from graphparity.graph import ops
 from graphparity.graph.case import Case
 from graphparity.graph.tensor import Quant, Tensor
+from graphparity.harness.cli.backends import support
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def runtime():
 
 def test_support_tells_the_truth_about_every_op_and_dtype(runtime):
     for cell in CELLS:
-        declined = registry.support("onnxruntime", *cell) == "unsupported"
+        declined = support("onnxruntime", *cell) == "unsupported"
         for case in plain_cases(*cell):
             assert runtime.reply(case).unsupported if declined else not runtime.fault(case), cell
     assert set(runtime.greeting["dtypes"]) == {dtype for _, dtype in CELLS} - {"bfloat16"}

@@ -149,7 +149,7 @@ def test_a_backend_without_source_has_no_script():
 def test_writing_a_script_imports_no_framework():
     program = (
         "import sys; from graphparity.backends import registry, reproducer\n"
-        "for name in ('torch-compile', 'tensorflow-xla'): registry.support(name, 'add', 'float32')\n"
+        "for name in ('torch-compile', 'tensorflow-xla'): registry.resolve(registry.BUILT_IN[name].source)\n"
         "sys.exit(bool({'torch', 'tensorflow'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-P", "-c", program], check=True)

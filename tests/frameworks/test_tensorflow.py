@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from frameworks.conformance import CELLS, generated, one_node, plain_cases, pooling_cases, running, sample
 
-from graphparity.backends import registry
 from graphparity.backends.tensorflow.lowering import TensorFlow
 from graphparity.graph import ops
 from graphparity.graph.case import Case
 from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import DTYPES, Quant, Tensor
+from graphparity.harness.cli.backends import support
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +26,10 @@ def test_every_op_runs_on_every_dtype(tensorflow):
 
 def test_support_covers_exactly_the_valid_cells():
     for backend in ("tensorflow", "tensorflow-xla"):
-        cells = [
-            (op, d) for op in ops.OPS for d in DTYPES if registry.support(backend, op, d) != "unsupported"
-        ]
+        cells = [(op, d) for op in ops.OPS for d in DTYPES if support(backend, op, d) != "unsupported"]
         assert sorted(cells) == sorted(CELLS)
-    assert registry.support("tensorflow", "pool", "uint8") == "native"
-    assert registry.support("tensorflow-xla", "pool", "uint8") == "composed"
+    assert support("tensorflow", "pool", "uint8") == "native"
+    assert support("tensorflow-xla", "pool", "uint8") == "composed"
 
 
 @pytest.mark.parametrize("layout", ["NWC", "NCHW", "NDHWC"])
@@ -134,3 +132,15 @@ def test_an_error_in_a_compiled_function_opens_with_its_diagnosis():
     if error is None:
         pytest.skip("this Grappler rewrites the graph soundly")
     assert error.startswith("InvalidArgumentError: Must provide as many biases")
+
+
+def test_a_reply_names_the_nodes_that_reached_no_kernel_of_their_own(tensorflow):
+    window = {"layout": "NWC", "size": (2,), "inputs": ("x",)}
+    nodes = [
+        ops.Pool(name="plain", kind="max", **window),
+        ops.Pool(name="gathered", kind="max", stride=(2,), dilation=(2,), **window),
+        ops.Pool(name="root", kind="l2", **window),
+    ]
+    case = Case.of({"x": sample((1, 5, 1), "float32")}, nodes, [node.name for node in nodes])
+    assert tensorflow.reply(case).composed == ("gathered", "root")
+    assert tensorflow.reply(plain_cases("add", "float32")[0]).composed == ()

@@ -20,6 +20,7 @@ from graphparity.graph import ops
 from graphparity.graph.case import MEMORIES, Case
 from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import DTYPES, NUMPY_DTYPE, Quant, Tensor
+from graphparity.harness.cli.backends import support
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +54,10 @@ def test_every_op_runs_on_every_dtype(torch):
 
 
 def test_support_covers_exactly_the_valid_cells():
-    claimed = [(op, d) for op in ops.OPS for d in DTYPES if registry.support("torch", op, d) != "unsupported"]
+    claimed = [(op, d) for op in ops.OPS for d in DTYPES if support("torch", op, d) != "unsupported"]
     assert sorted(claimed) == sorted(CELLS)
-    assert registry.support("torch", "add", "uint8") == "native"
-    assert registry.support("torch", "sub", "uint8") == "composed"
+    assert support("torch", "add", "uint8") == "native"
+    assert support("torch", "sub", "uint8") == "composed"
 
 
 @pytest.mark.parametrize("layout", ["NCW", "NHWC", "NCDHW"])
