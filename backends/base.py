@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from ..graph.case import Case
+from ..graph.expansion import expanded
 from ..graph.ops import Constant, Node
 from ..graph.tensor import Array
+from .registry import is_built_in
 
 
 class Unsupported(Exception):
@@ -27,6 +29,10 @@ class Backend:
 
     def run(self, case: Case) -> Sequence[Array]:
         """The graph's outputs, in order. `case.values` are laid out as the `memory` hint asks."""
+        formulas = [node.name for node in case.graph.nodes if node.is_formula and not self.has_kernel(node)]
+        if formulas or self.composed:
+            self.composed = formulas
+            case = case.with_graph(expanded(case.graph, keep=self.has_kernel))
         values = dict(case.values)
         for node in case.graph.nodes:
             if isinstance(node, Constant):
@@ -34,6 +40,13 @@ class Backend:
             else:
                 values[node.name] = self.run_node(node, [values[name] for name in node.inputs], case)
         return [values[name] for name in case.graph.outputs]
+
+    def has_kernel(self, node: Node) -> bool:
+        """Whether `run_node` gets a node whose op is a formula, or else the nodes of that formula.
+
+        A user's backend is there to test its kernel for the op, and a built-in one has none unless it says.
+        """
+        return not is_built_in(type(self))
 
     def run_node(self, node: Node, operands: list[Array], case: Case) -> Array:
         """One node's result. `case.graph.types` has the shape, dtype and quant of every value."""

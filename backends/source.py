@@ -14,6 +14,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..graph.case import Case, Graph
+from ..graph.expansion import expanded
 from ..graph.ops import OPS
 from ..graph.tensor import DTYPES, NUMPY_DTYPE, Array, DType
 from ..graph.text import short_float
@@ -72,8 +73,8 @@ class Source:
 
     def __init__(self, case: Case, literal: bool = False) -> None:
         """`literal` writes numbers out. Otherwise they are bound to names, so that a line compiles once."""
-        self.case = case
-        self.graph = case.graph
+        self.case = self.written_out(case)
+        self.graph = self.case.graph
         self.literal = literal
         self.arrays: dict[str, Array] = {}  # what the statements expect to find bound
         self.arguments: dict[str, object] = {}  # likewise; always empty if `literal`
@@ -124,7 +125,14 @@ class Source:
     @classmethod
     def takes(cls, op: str, dtype: DType) -> bool:
         """Whether the op can be written for operands of the dtype, if only with some attributes."""
-        return dtype not in cls.lacks and dtype in OPS[op].dtypes(op) and cls.has_lowering(op, dtype)
+        valid = dtype not in cls.lacks and dtype in OPS[op].dtypes(op)
+        return valid and (cls.has_lowering(op, dtype) or OPS[op].is_formula)
+
+    @classmethod
+    def written_out(cls, case: Case) -> Case:
+        """The case with each op that has a formula and no lowering replaced by that formula."""
+        graph = expanded(case.graph, keep=lambda node: cls.has_lowering(node.op, case.graph.dtype_of(node)))
+        return case if graph is case.graph else case.with_graph(graph)
 
     @classmethod
     def claims(cls) -> tuple[list[str], list[str]]:

@@ -37,7 +37,7 @@ class ArmNN(NumpySource, Lowering):
     )
 
     def __init__(self, case: Case, literal: bool = False) -> None:
-        graph = case.graph  # Arm NN wants every layer to lead to an output
+        graph = self.written_out(case).graph  # Arm NN wants every layer to lead to an output
         live = Graph(graph.inputs, live_nodes(graph.nodes, graph.outputs), graph.outputs)
         super().__init__(case.with_graph(live), literal)
         self._slots: dict[str, str] = {}

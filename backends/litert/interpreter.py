@@ -21,6 +21,7 @@ class LiteRt(NumpySource):
     resolver: ClassVar[str] = "AUTO"
 
     def __init__(self, case: Case, literal: bool = False) -> None:
+        case = self.written_out(case)
         self.route = (
             Converted(case, literal=True) if Converted.converts(case.graph) else Operators(case, literal)
         )

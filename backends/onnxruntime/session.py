@@ -17,13 +17,11 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 LINE = 100
-# The ONNX ops that are each op's own kernels.
+# The ONNX ops that are an op's own kernels, where its definition names no direct form.
 KERNELS = {
-    **{op: {op.title()} for op in ("reshape", "transpose", "pad", "add", "sub", "mul", "div", "pow")},
-    **{"maximum": {"Max"}, "minimum": {"Min"}, "prelu": {"PRelu"}, "select": {"Where"}},
-    **{"equal": {"Equal"}, "less": {"Less"}, "less_equal": {"LessOrEqual"}},
-    **{"greater": {"Greater"}, "greater_equal": {"GreaterOrEqual"}},
-    **{"logical_and": {"And"}, "logical_or": {"Or"}},
+    "reshape": {"Reshape"},
+    "transpose": {"Transpose"},
+    "pad": {"Pad"},
     "broadcast_to": {"Expand"},
     "clamp": {"Clip", "Relu"},
     "quantize": {"QuantizeLinear"},
@@ -38,8 +36,9 @@ FUSED_WITH_CONVERSIONS = {"Add", "Mul", "AveragePool", "GlobalAveragePool"}
 
 
 def _is_native(op: str, op_types: list[str]) -> bool:
+    form = ops.OPS[op].direct_form(op)
     for at, op_type in enumerate(op_types):
-        if op_type in KERNELS.get(op, ()):
+        if op_type in ({form.op_type} if form else KERNELS.get(op, ())):
             return op_type in FUSED_WITH_CONVERSIONS or CONVERSIONS.isdisjoint(op_types[:at])
     return False
 
@@ -60,7 +59,8 @@ class OnnxRuntime(NumpySource):
 
     @classmethod
     def has_lowering(cls, op: str, dtype: DType) -> bool:
-        return True  # every op has an export
+        definition = ops.OPS[op]
+        return op == "constant" or bool(definition.direct_form(op)) or "to_onnx" in vars(definition)
 
     def _note_kernels(self, model: "ModelProto") -> None:
         """Read off the model which nodes became a kernel of their own."""
@@ -78,6 +78,7 @@ class OnnxRuntime(NumpySource):
         from ...graph.onnx import to_onnx  # here, so that the backends can be listed without onnx
         from ...graph.onnx.export_windows import padding_fills_kernel, pool_axes
 
+        self.require_lowerings()
         graph = self.graph
         if any(kind.dtype == "bfloat16" for kind in graph.types.values()):
             raise Unsupported("ONNX Runtime has no bfloat16 arithmetic on the CPU")

@@ -64,9 +64,12 @@ def support(name: str, op: str, dtype: "DType") -> str:
     """The best that a backend's lowering makes of some generated nodes."""
     from ...backends.registry import BUILT_IN, resolve
     from ...backends.source import best_support
+    from ...graph.ops import OPS
     from ...strategies.generator import Generator
     from ...strategies.space import Space
 
+    if dtype not in OPS[op].dtypes(op):
+        return "-"
     source = resolve(BUILT_IN[name].source)
     if not isinstance(source, type):
         return str(source.support(op, dtype))
@@ -80,9 +83,7 @@ def _rows(name: str) -> list[list[str]]:
     from ...graph.tensor import DTYPES
 
     rows: dict[tuple[str, ...], list[str]] = {}
-    for op, node_class in OPS.items():
-        levels = tuple(
-            support(name, op, dtype) if dtype in node_class.dtypes(op) else "-" for dtype in DTYPES
-        )
+    for op in OPS:
+        levels = tuple(support(name, op, dtype) for dtype in DTYPES)
         rows.setdefault(levels, []).append(op)
     return [[", ".join(ops), *levels] for levels, ops in rows.items()]

@@ -3,15 +3,17 @@
 import re
 
 import pytest
-from frameworks.conformance import generated, one_node, plain_cases, sample
+from frameworks.conformance import generated, one_node, plain_cases, running, sample
 
 from graphparity.backends.base import Unsupported
 from graphparity.backends.lowering import Lowering, lowers
 from graphparity.backends.registry import BUILT_IN, resolve
+from graphparity.backends.reproducer import reproducer
 from graphparity.backends.source_backend import SourceBackend
 from graphparity.backends.tensorflow.lowering import TensorFlow
 from graphparity.backends.torch.lowering import Torch
 from graphparity.graph import ops
+from graphparity.graph.reference import evaluate
 
 
 class Bare(Lowering):
@@ -88,3 +90,32 @@ def test_a_kernel_of_another_op_or_dtype_does_not_count(backend):
     assert composed(backend, one_node("pow", codes, codes)) == ["y"]
     assert composed(backend, plain_cases("weights_reshape", "float32")[0]) == ["y"]
     assert composed(backend, plain_cases("pow", "float32")[0]) == []
+
+
+FORMULA = """
+from graphparity.graph.ops import op
+op("square_plus", "T[*s], T[*s] -> T[*s]")(lambda f, a, b: f.add(f.mul(a, a), b))
+"""
+
+
+@pytest.fixture
+def formula_case():
+    exec(FORMULA, {})
+    yield one_node("square_plus", sample((3,), "float32"), sample((3,), "float32", 1))
+    del ops.OPS["square_plus"]
+
+
+@pytest.mark.parametrize("backend", [name for name in BUILT_IN if name != "cpu"])
+def test_a_formula_without_a_lowering_is_claimed_and_written_out(backend, formula_case):
+    assert "square_plus" in resolve(BUILT_IN[backend].source).claims()[0]
+    assert composed(backend, formula_case) == ["y"]
+    script = reproducer(backend, formula_case, [evaluate(formula_case)["y"]], "A title")
+    assert re.search("(?i)mul", script) and "square_plus" not in script
+
+
+@pytest.mark.parametrize("backend", ["cpu", "onnxruntime"])
+def test_a_formula_runs_as_composed(backend, formula_case):
+    with running(backend, before=FORMULA) as runner:
+        assert not runner.fault(formula_case)
+        assert runner.reply(formula_case).composed == ("y",)
+        assert runner.reply(plain_cases("add", "float32")[0]).composed == ()

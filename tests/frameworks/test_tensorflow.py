@@ -26,10 +26,12 @@ def test_every_op_runs_on_every_dtype(tensorflow):
 
 def test_support_covers_exactly_the_valid_cells():
     for backend in ("tensorflow", "tensorflow-xla"):
-        cells = [(op, d) for op in ops.OPS for d in DTYPES if support(backend, op, d) != "unsupported"]
+        cells = [
+            (op, d) for op in ops.OPS for d in DTYPES if support(backend, op, d) in ("native", "composed")
+        ]
         assert sorted(cells) == sorted(CELLS)
     assert support("tensorflow", "pool", "uint8") == "native"
-    assert support("tensorflow-xla", "pool", "uint8") == "composed"
+    assert support("tensorflow-xla", "dequantize", "uint8") == "composed"
 
 
 @pytest.mark.parametrize("layout", ["NWC", "NCHW", "NDHWC"])

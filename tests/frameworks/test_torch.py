@@ -54,7 +54,7 @@ def test_every_op_runs_on_every_dtype(torch):
 
 
 def test_support_covers_exactly_the_valid_cells():
-    claimed = [(op, d) for op in ops.OPS for d in DTYPES if support("torch", op, d) != "unsupported"]
+    claimed = [(op, d) for op in ops.OPS for d in DTYPES if support("torch", op, d) in ("native", "composed")]
     assert sorted(claimed) == sorted(CELLS)
     assert support("torch", "add", "uint8") == "native"
     assert support("torch", "sub", "uint8") == "composed"
