@@ -11,7 +11,6 @@ class BuiltIn(NamedTuple):
     source: str  # its `Source` subclass, which gives reproducers, or a module with `support(op, dtype)`
     requires: tuple[str, ...]  # the import names of the packages it needs
     install: str = "pip install ."
-    compiler: bool = False  # whether each case has a fixed cost that joined ones can share
 
 
 _EXTRA = 'pip install ".[all]"'
@@ -23,32 +22,18 @@ BUILT_IN = {
     "tensorflow": BuiltIn(
         "tensorflow.backend:TensorFlowBackend", "tensorflow.lowering:TensorFlow", ("tensorflow",)
     ),
-    "torch-compile": BuiltIn(
-        "torch.backend:TorchCompileBackend", "torch.modes:TorchCompile", ("torch",), compiler=True
-    ),
+    "torch-compile": BuiltIn("torch.backend:TorchCompileBackend", "torch.modes:TorchCompile", ("torch",)),
     "torch-mkldnn": BuiltIn("torch.backend:TorchMkldnnBackend", "torch.modes:TorchMkldnn", ("torch",)),
     "torch-qnnpack": BuiltIn("torch.backend:TorchQnnpackBackend", "torch.modes:TorchQnnpack", ("torch",)),
     "tensorflow-graph": BuiltIn(
-        "tensorflow.backend:TensorFlowGraphBackend",
-        "tensorflow.modes:TensorFlowGraph",
-        ("tensorflow",),
-        compiler=True,
+        "tensorflow.backend:TensorFlowGraphBackend", "tensorflow.modes:TensorFlowGraph", ("tensorflow",)
     ),
     "tensorflow-xla": BuiltIn(
-        "tensorflow.backend:TensorFlowXlaBackend",
-        "tensorflow.modes:TensorFlowXla",
-        ("tensorflow",),
-        compiler=True,
+        "tensorflow.backend:TensorFlowXlaBackend", "tensorflow.modes:TensorFlowXla", ("tensorflow",)
     ),
-    "litert": BuiltIn(
-        "litert.backend:LiteRtBackend", "litert.interpreter:LiteRt", _LITERT, _EXTRA, compiler=True
-    ),
+    "litert": BuiltIn("litert.backend:LiteRtBackend", "litert.interpreter:LiteRt", _LITERT, _EXTRA),
     "litert-builtin": BuiltIn(
-        "litert.backend:LiteRtBuiltinBackend",
-        "litert.interpreter:LiteRtBuiltin",
-        _LITERT,
-        _EXTRA,
-        compiler=True,
+        "litert.backend:LiteRtBuiltinBackend", "litert.interpreter:LiteRtBuiltin", _LITERT, _EXTRA
     ),
     "onnxruntime": BuiltIn(
         "onnxruntime.backend:OnnxRuntimeBackend",
