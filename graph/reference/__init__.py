@@ -4,9 +4,19 @@ It shares no arithmetic and no window geometry with any backend, since it is the
 """
 
 from .evaluation import evaluate
-from .outputs import accepted_outputs
+from .outputs import Reference, accepted_outputs
 from .pooling import Indices
 from .ranges import Range
 from .traits import STRICT, TRAITS, Traits, trait_problem
 
-__all__ = ["STRICT", "TRAITS", "Indices", "Range", "Traits", "accepted_outputs", "evaluate", "trait_problem"]
+__all__ = [
+    "STRICT",
+    "TRAITS",
+    "Indices",
+    "Range",
+    "Reference",
+    "Traits",
+    "accepted_outputs",
+    "evaluate",
+    "trait_problem",
+]

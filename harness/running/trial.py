@@ -9,7 +9,7 @@ from ...backends.protocol import Greeting, request_line
 from ...graph.case import Case, Graph
 from ...graph.ops import Conv2d, Pooling
 from ...graph.passes import Pass, PassError, Rewrite, rewrites
-from ...graph.reference import STRICT, Range, Traits, evaluate
+from ...graph.reference import STRICT, Range, Reference, Traits, evaluate
 from ..runs.records import Kind
 from .elements import element_text, first_index, range_text
 from .runner import Request
@@ -20,19 +20,22 @@ _WORK_PER_TIMEOUT = 200_000  # elements and window reads; a runner in plain Pyth
 class Trial:
     """A graph exactly as backends get it."""
 
-    def __init__(self, case: Case, ranges: dict[str, Range] | None = None) -> None:
+    def __init__(self, case: Case, proven: dict[str, Range] | None = None) -> None:
         self.case = case
-        self._ranges = {STRICT: ranges} if ranges else {}
+        self._references = {STRICT: Reference(case, STRICT, proven)} if proven else {}
         self.right_data: dict[str, object] = {}  # for each output, an answer that was within the strict range
 
+    def reference(self, traits: Traits = STRICT) -> Reference:
+        if traits not in self._references:
+            self._references[traits] = Reference(self.case, traits)
+        return self._references[traits]
+
     def ranges(self, traits: Traits = STRICT) -> dict[str, Range]:
-        if traits not in self._ranges:
-            self._ranges[traits] = evaluate(self.case, traits)
-        return self._ranges[traits]
+        return self.reference(traits).ranges
 
     def accepted(self, traits: Traits = STRICT) -> dict[str, Range]:
         """What `judge` holds each output to."""
-        return {name: self.ranges(traits)[name] for name in self.case.graph.outputs}
+        return self.reference(traits).outputs
 
     @cached_property
     def request(self) -> Request:
@@ -84,18 +87,22 @@ class Optimizer(NamedTuple):
         original = trial = Trial(case)
         for rewrite in fired:
             optimized = case.with_graph(rewrite.after)
-            after = Trial(optimized, evaluate(optimized, earlier=(rewrite.before, trial.ranges())))
+            after = Trial(optimized, evaluate(optimized, earlier=(rewrite.before, trial.reference().proven)))
             if difference := _difference(trial, after):
                 wrong = WrongPass(*rewrite, "mismatch", f"pass {rewrite.name} {difference}")
                 break
             trial = after
-        return original if wrong else trial, [rewrite.name for rewrite in fired], wrong
+        # What cannot be judged must not come out of a pass as something else that can.
+        unproven = trial is not original and original.reference().unjudged and not trial.reference().unjudged
+        return original if wrong or unproven else trial, [rewrite.name for rewrite in fired], wrong
 
 
 def _difference(before: Trial, after: Trial) -> str | None:
     for old, new in zip(before.case.graph.outputs, after.case.graph.outputs, strict=True):
+        if before.reference().proven[old] is after.reference().proven[new]:
+            continue
         was, now = before.ranges()[old], after.ranges()[new]
-        if was is not now and not (shared := was.overlaps(now)).all():
+        if not (shared := was.overlaps(now)).all():
             index = first_index(~shared)
             old_value, new_value = range_text(was, index), range_text(now, index)
             return f"changed {element_text(old, index)} from {old_value} to {new_value}"

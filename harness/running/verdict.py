@@ -1,6 +1,5 @@
 """Judges a backend's answer against the reference."""
 
-import re
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -8,19 +7,16 @@ import numpy as np
 from ...backends.protocol import Greeting, Output
 from ...graph.documents import read_array
 from ...graph.errors import InvalidCase
+from ...graph.reference import STRICT, Traits
 from ...graph.tensor import Quant, Tensor
 from ...graph.text import number_text, printable, type_text
 from ..runs.records import MALFORMED, Symptom, WrongOutput
 from .elements import element_text, first_index, range_text
 from .runner import Answer, Breakdown
+from .signs import error_sign, same_symptom
 from .trial import Trial
 
 MESSAGE_KEPT = 4000
-# What differs between two reports of one error: names, shapes, numbers and dtypes.
-_DTYPE_WORDS = r"(?i:(?:dt_)?[qub]*(?:int|float|half|bool|byte|char)\d*(?:_t)?)"
-_NAMES = r"""'[^']*'|"[^"]*"|\([^\s()]*\)|\b[a-z]\d+\w*"""
-_NUMBERS = r"[\[(][-\d\s,.]*[\])]|0x[0-9a-f]+|-?\b(?:nan|inf)\b|-?\d[\d.e+-]*"
-_PARTICULARS = re.compile(rf"{_NAMES}|\b{_DTYPE_WORDS}\b|{_NUMBERS}")
 
 
 class Failure(NamedTuple):
@@ -44,7 +40,7 @@ Verdict = Failure | Unsupported | Unjudged | None  # None: the backend was right
 
 
 def fails_with(verdict: Verdict, symptom: Symptom) -> TypeGuard[Failure]:
-    return isinstance(verdict, Failure) and verdict.symptom == symptom
+    return isinstance(verdict, Failure) and same_symptom(verdict.symptom, symptom)
 
 
 def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
@@ -55,25 +51,22 @@ def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
         return Failure(Symptom("error", error_sign(reply.error)), reply.error[:MESSAGE_KEPT], answer=answer)
     if reply.outputs is None:
         return Unsupported(reply.unsupported or "")
-    names = trial.case.graph.outputs
+    names, traits = trial.case.graph.outputs, frozenset(greeting.allow or ())
     try:
         if len(reply.outputs) != len(names):
             raise InvalidCase(f"{len(reply.outputs)} output(s) in place of {len(names)}")
         for name, output in zip(names, reply.outputs, strict=True):
-            if failure := _judge_output(trial, name, output, greeting):
+            if failure := _judge_output(trial, name, output, traits):
                 return failure._replace(answer=answer)
     except (InvalidCase, OverflowError) as error:
         return Failure(Symptom("error", MALFORMED), f"malformed reply: {error}", answer=answer)
-    return None
+    # An answer within sharp strict ranges is right, however much more its traits would have let pass.
+    strict = all(trial.right_data.get(name) == x.data for name, x in zip(names, reply.outputs, strict=True))
+    reason = trial.reference(STRICT if strict else traits).unjudged
+    return Unjudged(reason) if reason else None
 
 
-def error_sign(message: str) -> str:
-    lines = message.strip().splitlines() or [""]
-    line = lines[-1 if lines[0].startswith("Traceback") else 0][:400]
-    return re.sub(r"#(?:[\s,x×]*#)+", "#", _PARTICULARS.sub("#", line))[:120]
-
-
-def _judge_output(trial: Trial, name: str, output: Output, greeting: Greeting) -> Failure | None:
+def _judge_output(trial: Trial, name: str, output: Output, traits: Traits) -> Failure | None:
     kind = trial.case.graph.types[name]
     quant = output.quant and Quant(output.quant.scale, output.quant.zero_point)
     same_type = output.dtype == kind.dtype and quant in (None, kind.quant)
@@ -91,14 +84,16 @@ def _judge_output(trial: Trial, name: str, output: Output, greeting: Greeting) -
     if trial.ranges()[name].accepts(actual).all():
         trial.right_data[name] = output.data
         return None
-    accepted = trial.ranges(frozenset(greeting.allow or ()))[name]
+    accepted = trial.ranges(traits)[name]
     wrong = ~accepted.accepts(actual)
     if not wrong.any():
         return None
+    proven = ~trial.reference(traits).proven[name].accepts(actual)
     index, count = first_index(wrong), int(wrong.sum())
     value = number_text(actual[index].item() + 0)
     message = f"{element_text(name, index)} is {value}, accepted {range_text(accepted, index)}"
     message += f" ({count:,} of {kind.size:,} elements wrong)" if kind.size > 1 else ""
+    message += "" if proven.any() else ", by an estimate of the rounding noise"
     codes = int(np.maximum(accepted.low - actual, actual - accepted.high).max()) if kind.quant else None
     described = WrongOutput(name, Tensor(actual, kind.quant), index, count, codes)
     return Failure(Symptom("mismatch", "values"), message, described)

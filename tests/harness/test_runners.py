@@ -12,7 +12,7 @@ from graphparity.harness.campaign.events import Found
 from graphparity.harness.campaign.fuzzing import fuzz
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.running.panel import open_panel
-from graphparity.harness.running.verdict import error_sign
+from graphparity.harness.running.signs import error_sign
 
 
 def run(mood, cases=60, timeout=10):
