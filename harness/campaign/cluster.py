@@ -23,6 +23,8 @@ _RELAY = f"{__package__}.relay:relay"
 
 
 class ClusterLink:
+    """The line to one worker process. It stands in for a `Process`."""
+
     def __init__(self, address: str) -> None:
         self.address, self.name = address, f"graphparity-{uuid.uuid4().hex}"
         self.lines: deque[bytes] = deque()

@@ -8,10 +8,10 @@ from msgspec import Struct
 from ...backends.registry import DEFAULT_BACKENDS
 from ...graph.errors import UsageError
 from ...strategies.space import DEFAULT_MAX_ELEMENTS, DEFAULT_MAX_NODES, Space
+from ..flags import FLAGS
 
 DEFAULT_SECONDS = 30.0
 MAX_WORKERS = 1024
-_FLAG_NAMES = {"backends": "backend", "passes": "pass"}
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -62,10 +62,10 @@ class Options(Struct, frozen=True, kw_only=True):
         """The command-line flags that ask for the same cases on the same backends, the seed aside."""
         flags, defaults = [], Options()
         for field in self.__struct_fields__:
-            value, flag = getattr(self, field), "--" + _FLAG_NAMES.get(field, field).replace("_", "-")
+            value, flag = getattr(self, field), f"--{FLAGS[field].name}"
             if field in ("seed", "out") or value == getattr(defaults, field):
                 continue
-            if field in ("backends", "passes", "known"):
+            if FLAGS[field].repeatable:
                 flags += [word for item in value for word in (flag, str(item))]
             elif field in ("time", "timeout"):
                 flags += [flag, f"{value:f}".rstrip("0").rstrip(".") + "s"]

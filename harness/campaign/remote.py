@@ -8,9 +8,11 @@ from typing import Any
 
 from ...graph.errors import UsageError
 from .. import interrupts
+from ..running.process import Process
 from ..runs.summary import BackendEntry
+from .cluster import ClusterLink, ClusterSite
 from .messages import Failed, Job, Ready, Stop, decode, encode
-from .sites import Link, Site
+from .sites import LocalSite
 from .worker import Batch, Progress, Sighted
 
 STOP_SECONDS = 4.0  # for workers to report once they are told to stop; a stop must end within 10 s
@@ -23,7 +25,7 @@ _TRACEBACK_LINES = 12
 @dataclass(eq=False)
 class _WorkerProcess:
     slot: str
-    link: Link
+    link: Process | ClusterLink
     ready: Ready | None = None
     batch: Batch | None = None
     failure: str = ""
@@ -34,9 +36,10 @@ class _WorkerProcess:
 
 
 class ProcessPool:
-    def __init__(self, job: Job, site: Site[Any]) -> None:
+    def __init__(self, job: Job, site: LocalSite | ClusterSite) -> None:
         """Returns once a worker is ready in every slot, so that start-up stays out of a run's time."""
-        self._job, self._site = encode(job), site
+        self._job = encode(job)
+        self._site: Any = site  # each kind is given back only the links that it opened
         self._workers: dict[str, _WorkerProcess] = {}
         self._idle: list[_WorkerProcess] = []  # a stack, so that a worker gets the rest of its own batch
         self._failed_starts: Counter[str] = Counter()

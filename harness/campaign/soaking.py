@@ -1,7 +1,6 @@
 """A soak: a campaign on every core or on a cluster, which carries on where its folder left off."""
 
 from contextlib import closing
-from typing import Any
 
 from msgspec import structs
 
@@ -14,6 +13,7 @@ from ..runs.records import Finding, Known
 from ..runs.summary import BackendEntry, Summary
 from ..terminal import shell_line
 from ..triage.known import KnownCase, load_known
+from .cluster import ClusterSite
 from .events import Listener, ignore
 from .fuzzing import Campaign, choose_seed
 from .messages import Job
@@ -22,7 +22,7 @@ from .recorder import Recorder, new_summary
 from .remote import ProcessPool
 from .resources import affordable_workers
 from .schedule import WHOLE, Shard
-from .sites import LocalSite, Site
+from .sites import LocalSite
 
 COMMAND = "soak"
 
@@ -61,11 +61,9 @@ class Soak:
             Campaign(self._options, pool, recorder).run()
         return recorder
 
-    def _site(self, scheduler: str | None) -> Site[Any]:
+    def _site(self, scheduler: str | None) -> LocalSite | ClusterSite:
         if scheduler is None:
             return LocalSite(self._options.workers or affordable_workers(len(self._options.backends)))
-        from .cluster import ClusterSite
-
         return ClusterSite(scheduler, self._options.workers)
 
 

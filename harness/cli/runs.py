@@ -7,32 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...graph.errors import UsageError
-from . import flags
+from ..flags import FLAGS
+from .flags import takes
 
 if TYPE_CHECKING:
     from ..campaign.replaying import Stored
 
 
-def fuzz(
-    backends: flags.Backends = None,
-    cases: flags.Cases = None,
-    time: flags.Time = None,
-    seed: flags.Seed = None,
-    ops: flags.Ops = None,
-    dtypes: flags.Dtypes = None,
-    min_nodes: flags.MinNodes = None,
-    max_nodes: flags.MaxNodes = None,
-    max_elements: flags.MaxElements = None,
-    max_findings: flags.MaxFindings = None,
-    workers: flags.Workers = None,
-    min_checked: flags.MinChecked = None,
-    timeout: flags.Timeout = None,
-    passes: flags.Passes = None,
-    known: flags.Known = None,
-    out: flags.Out = None,
-) -> None:
+_REPLAY_FLAGS = ("backends", "min_checked", "timeout", "passes", "known", "out")
+
+
+@takes(*FLAGS)
+def fuzz(**given: Any) -> None:
     """Generate cases, check them on each backend, and shrink what diverges."""
-    given = dict(locals())
     from ..campaign import fuzzing
     from ..settings import options_from
     from .display import Display
@@ -43,6 +30,7 @@ def fuzz(
     Display(options).run(lambda folder, listener: fuzzing.fuzz(options, seed, folder, listener))
 
 
+@takes(*_REPLAY_FLAGS)
 def replay(
     paths: Annotated[
         list[Path],
@@ -50,35 +38,21 @@ def replay(
             metavar="FILE_OR_DIR...", help="Case files, ONNX models, run folders, or folders of cases."
         ),
     ],
-    backends: flags.Backends = None,
-    min_checked: flags.MinChecked = None,
-    timeout: flags.Timeout = None,
-    passes: flags.Passes = None,
-    known: flags.Known = None,
-    out: flags.Out = None,
+    **given: Any,
 ) -> None:
     """Check stored cases again, by default on the backend that each was found on."""
-    given = dict(locals())
     from ..campaign.replaying import case_files
 
-    files = [file for path in given.pop("paths") for file in case_files(path)]
+    files = [file for path in paths for file in case_files(path)]
     if not files:
         raise UsageError(f"no case file in {', '.join(map(str, paths))}")
     _replay(files, given)
 
 
-def shrink(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file.")],
-    backends: flags.Backends = None,
-    min_checked: flags.MinChecked = None,
-    timeout: flags.Timeout = None,
-    passes: flags.Passes = None,
-    known: flags.Known = None,
-    out: flags.Out = None,
-) -> None:
+@takes(*_REPLAY_FLAGS)
+def shrink(file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file.")], **given: Any) -> None:
     """Reduce a failing case to a minimal one for each cause, and say what each needs."""
-    given = dict(locals())
-    _replay([given.pop("file")], given)
+    _replay([file], given)
 
 
 def _replay(files: list[Path], given: dict[str, Any]) -> None:

@@ -1,8 +1,11 @@
 """The `soak` command."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
-from . import flags
+import typer
+
+from ..flags import FLAGS
+from .flags import takes
 
 if TYPE_CHECKING:
     from ..campaign.events import Listener
@@ -10,28 +13,17 @@ if TYPE_CHECKING:
     from ..runs.folder import RunFolder
 
 
+@takes(*FLAGS)
 def soak(
-    backends: flags.Backends = None,
-    cases: flags.Cases = None,
-    time: flags.Time = None,
-    seed: flags.Seed = None,
-    ops: flags.Ops = None,
-    dtypes: flags.Dtypes = None,
-    min_nodes: flags.MinNodes = None,
-    max_nodes: flags.MaxNodes = None,
-    max_elements: flags.MaxElements = None,
-    max_findings: flags.MaxFindings = None,
-    workers: flags.Workers = None,
-    min_checked: flags.MinChecked = None,
-    timeout: flags.Timeout = None,
-    passes: flags.Passes = None,
-    known: flags.Known = None,
-    out: flags.Out = None,
-    shard: flags.Shard = None,
-    scheduler: flags.Scheduler = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Take the Ith of N disjoint parts of the cases.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the workers on this Dask scheduler's cluster.")
+    ] = None,
+    **given: Any,
 ) -> None:
     """Fuzz on every core or on a cluster. Run again on the same --out, it carries on."""
-    given = {name: value for name, value in locals().items() if name not in ("shard", "scheduler")}
     from ..campaign.schedule import parse_shard
     from ..campaign.soaking import Soak
     from ..settings import options_from

@@ -12,10 +12,10 @@ from ..runs.folder import finding_case_json
 from ..runs.records import Finding, Stability, WrongOutput
 from ..terminal import replay_command
 from .drawing import Drawing, draw
-from .grids import Values, values_around
+from .grids import ValuesFigure, values_around
 from .markup import render
 from .report import Entry
-from .window import Window, spatial_axes, window_at
+from .window import WindowFigure, spatial_axes, window_at
 
 EMBEDDED_CHARACTERS = 24_000  # of one text; a bug tracker takes about 65,000 in all
 
@@ -68,7 +68,7 @@ class Card:
         return {"Graph" if self.finding.sent.graph == self.finding.case.graph else "Optimized graph": sent}
 
     @property
-    def values(self) -> Values | None:
+    def values(self) -> ValuesFigure | None:
         wrong = self._wrong
         if not (wrong and wrong.actual):
             return None
@@ -78,7 +78,7 @@ class Card:
         return values_around(wrong.index, accepted, wrong.actual, spatial)
 
     @property
-    def window(self) -> Window | None:
+    def window(self) -> WindowFigure | None:
         wrong = self._wrong
         if not (wrong and isinstance(node := self._producer(wrong.name), Pooling)):
             return None

@@ -28,14 +28,16 @@ class Grid:
 
 
 @dataclass
-class Values:
+class ValuesFigure:
     grids: list[Grid]
     type: str
     some_accepted: bool  # whether a value that is shown differs from the expected one, and is right too
     part: str  # the slice that the grids show, or "" if that is the whole tensor
 
 
-def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spatial: Sequence[int]) -> Values:
+def values_around(
+    index: tuple[int, ...], accepted: Range, actual: Tensor, spatial: Sequence[int]
+) -> ValuesFigure:
     """The grids run along the `spatial` axes, where those have more than one element."""
     shape = actual.type.shape
     shown = spatial[-2:]
@@ -80,7 +82,7 @@ def values_around(index: tuple[int, ...], accepted: Range, actual: Tensor, spati
         grid("Difference", difference, error),
     ]
     part = ", ".join(f"{at.start}:{at.stop}" if isinstance(at, slice) else str(at) for at in crop)
-    return Values(
+    return ValuesFigure(
         grids,
         type_text(actual.type),
         bool((differs & ~wrong).any()),

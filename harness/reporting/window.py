@@ -16,7 +16,7 @@ SKIPPED = "…"
 
 
 @dataclass
-class Window:
+class WindowFigure:
     planes: list[Grid]
     planes_left_out: int
     data: int  # how many of its positions fall on the input,
@@ -58,7 +58,7 @@ class _Axis:
         return [*range(first, first + half), None, *range(last - half + 1, last + 1)]
 
 
-def window_at(index: tuple[int, ...], node: Pooling, kind: TensorType, source: Range) -> Window:
+def window_at(index: tuple[int, ...], node: Pooling, kind: TensorType, source: Range) -> WindowFigure:
     """The window of the result's element `index`. `source` and `kind` describe the node's input."""
     spatial = spatial_axes(node.layout)
     axes = [_Axis(geometry, index[axis]) for geometry, axis in zip(node.axes(kind), spatial, strict=True)]
@@ -92,7 +92,7 @@ def window_at(index: tuple[int, ...], node: Pooling, kind: TensorType, source: R
         int(np.prod(counts))
         for counts in ([a.taps_in(a.data) for a in axes], [a.taps_in(a.padded) for a in axes], node.size)
     )
-    return Window(planes, max(0, len(depths) - PLANES), data, padded - data, size - padded)
+    return WindowFigure(planes, max(0, len(depths) - PLANES), data, padded - data, size - padded)
 
 
 def spatial_axes(layout: str) -> list[int]:
