@@ -55,7 +55,7 @@ class Soak:
         with closing(ProcessPool(job, self._site(scheduler))) as pool:
             if not self.resumed:
                 set_aside_earlier_run(self._folder)
-            _adopt_cpus(self.summary, pool.backends)
+            _complete(self.summary, pool.backends)
             for finding in findings:  # a kill may have left only a part of its files
                 self._folder.save_finding(finding)
             Campaign(self._options, pool, recorder).run()
@@ -86,11 +86,12 @@ def _continuing(run: Run, options: Options, shard: Shard | None) -> Options:
     return structs.replace(options, backends=specs)  # in their first order, which settled clashing names
 
 
-def _adopt_cpus(summary: Summary, greeted: list[BackendEntry]) -> None:
-    """A soak that recorded no CPU carries on in the entries that it has."""
-    cpus = {structs.replace(entry, cpu=None).key: entry.cpu for entry in greeted}
+def _complete(summary: Summary, greeted: list[BackendEntry]) -> None:
+    """A soak that recorded no CPU and no lists carries on in the entries that it has."""
+    today = {structs.replace(entry, cpu=None).key: entry for entry in greeted}
     for entry in summary.backends:
-        entry.cpu = cpus.get(entry.key, entry.cpu)
+        if same := today.get(entry.key):
+            entry.cpu, entry.ops, entry.dtypes = same.cpu, same.ops, same.dtypes
 
 
 def _specs(summary: Summary) -> tuple[str, ...]:

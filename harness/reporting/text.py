@@ -23,8 +23,10 @@ def backend_lines(report: Report) -> list[str]:
         shown = [f"{count:,} {what}" for what, count in counts.items() if count or what == "checked"]
         lines.append(f"  {backend.name}: {', '.join(shown)}")
         lines += [f"      {line}" for line in untested_lines(backend, _MOST_REASONS)]
-    cpus = dict.fromkeys(cpu_text(backend.cpu) for backend in report.backends if backend.cpu)
-    return [printable(line) for line in (*lines, *(f"  CPU: {cpu}" for cpu in cpus))]
+    for cpu in dict.fromkeys(cpu_text(backend.cpu) for backend in report.backends if backend.cpu):
+        names = (backend.name for backend in report.backends if cpu_text(backend.cpu) == cpu)
+        lines.append(f"  CPU of {', '.join(names)}: {cpu}")
+    return [printable(line) for line in lines]
 
 
 def report_lines(report: Report) -> list[str]:

@@ -32,7 +32,7 @@ def untested(backend: BackendEntry) -> dict[str, list[str]]:
 
 
 def untested_lines(backend: BackendEntry, most: int | None = None) -> list[str]:
-    """All that was not tested, in words. `most` limits each list of reasons."""
+    """All that was not tested, in words. `most` limits each list of counts."""
     lines = [f"{why}: {', '.join(names)}" for why, names in untested(backend).items()]
     for what, reasons in (("declined", backend.declined), ("not judged", backend.unjudged_reasons)):
         shown = list(reasons.items())[:most]
@@ -41,7 +41,8 @@ def untested_lines(backend: BackendEntry, most: int | None = None) -> list[str]:
             lines.append(f"{rest:,} {what} for the other reasons that the report gives")
     if composed := _nodes_by_op(backend, COMPOSED):
         nodes = _nodes_by_op(backend, NONE)
-        shares = [f"{op} ({count:,} of {nodes[op]:,})" for op, count in composed.most_common()]
+        shares = [f"{op} ({count:,} of {nodes[op]:,})" for op, count in composed.most_common(most)]
+        shares += ["…"] * (len(shares) < len(composed))
         lines.append(f"nodes that were composed, and reached no kernel for their op: {', '.join(shares)}")
     return lines
 

@@ -88,6 +88,15 @@ def test_a_run_that_is_no_soak_is_set_aside(out):
     assert (load_run(sibling).summary.cases, cases_of(sibling)) == (CASES, before)
 
 
+def test_a_soak_that_recorded_no_cpu_keeps_its_one_entry(out):
+    summary = json.loads((out / "summary.json").read_text())
+    for key in ("cpu", "ops", "dtypes"):
+        del summary["backends"][0][key]
+    (out / "summary.json").write_text(json.dumps(summary))
+    (entry,) = soak(out, cases=1).summary.backends
+    assert (entry.checked, entry.ops, entry.cpu is None) == (CASES + 1, SPACE["ops"], False)
+
+
 def test_a_finding_that_was_stored_but_not_listed_is_kept(out):
     before, summary = cases_of(out), json.loads((out / "summary.json").read_text())
     unlisted = summary["findings"].pop()
