@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from .errors import InvalidCase, unknown
 from .limits import MAX_GRAPH_ELEMENTS, MAX_NODES, MAX_WINDOW_PARTS
-from .ops import MaxPoolIndices, Node
+from .ops import Constant, MaxPoolIndices, Node
 from .tensor import NUMPY_DTYPE, Array, DType, Tensor, TensorType
 
 Memory = Literal["contiguous", "channels_last", "strided", "padded"]
@@ -83,6 +83,10 @@ class Graph(_Immutable):
             if names.issuperset(node.inputs):
                 names.add(node.name)
         return names
+
+
+def constant_nodes(tensors: Mapping[str, Tensor]) -> list[Node]:
+    return [Constant(name=name, value=tensor) for name, tensor in tensors.items()]
 
 
 def live_nodes(nodes: Iterable[Node], outputs: Iterable[str]) -> list[Node]:
@@ -217,6 +221,10 @@ class Case(_Immutable):
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: Tensor(self.values[name], kind.quant) for name, kind in self.graph.inputs.items()}
+
+    def leaves(self) -> dict[str, Tensor]:
+        """The inputs and the constants."""
+        return self.tensors() | {x.name: x.value for x in self.graph.nodes if isinstance(x, Constant)}
 
     def with_graph(self, graph: Graph) -> "Case":
         return Case(graph, self.values, self.hints)

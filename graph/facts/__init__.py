@@ -8,14 +8,17 @@ are pooled and the greatest number counts.
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
+from msgspec import NODEFAULT
+
 from ..case import Case, Graph
 from ..errors import UsageError
 from ..ops import OPS, Fact, Node
+from ..ops.node import attribute_defaults
 from .of_cases import OF_CASES
 from .of_nodes import family, of_definition
 from .site import Ranges, Site
 
-__all__ = ["Fact", "Facts", "Site", "Value", "all_keys", "fact_named", "facts", "family", "features"]
+__all__ = ["Fact", "Facts", "Site", "Value", "all_keys", "fact_named", "facts", "family", "features", "needs"]
 
 Value = int | set[str]
 
@@ -79,6 +82,13 @@ def features(graph: Graph, node: Node) -> list[str]:
             elif isinstance(value, set):
                 found += [name for word, name in fact.feature.items() if word in value]
     return found
+
+
+def needs(graph: Graph, node: Node) -> int:
+    """How many things the node has that a fault may need of it, and that a plainer node would lack."""
+    site, required = Site(graph, node), attribute_defaults(type(node))
+    stated = [name for name in node.stated_attributes(*site.operands) if required[name] is not NODEFAULT]
+    return len(stated) + sum(bool(x.value(site)) for x in of_definition(type(node)).values() if x.need)
 
 
 def all_keys() -> dict[str, Fact]:

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from ..errors import InvalidCase, unknown
+from ..limits import MAX_RANK
 from ..tensor import Quant, TensorType, round_to
+from .edits import Order
 
 T = TypeVar("T")
 
@@ -31,9 +33,21 @@ def smaller(number: int, least: int = 1) -> list[int]:
 
 
 def nearby(number: int, least: int = 1) -> list[int]:
-    """Numbers a little smaller and larger, and half and twice as large."""
+    """Numbers a little smaller and larger, half and twice as large, and the least."""
     steps = [number + step for step in (-1, 1, -2, 2, -3, 3)]
-    return [n for n in dict.fromkeys([*steps, number // 2, 2 * number]) if least <= n != number]
+    return [n for n in dict.fromkeys([*steps, least, number // 2, 2 * number]) if least <= n != number]
+
+
+def _weight(value: Any) -> float:
+    if isinstance(value, tuple):
+        return sum(map(_weight, value))
+    if isinstance(value, Quant):
+        return abs(math.log2(value.scale)) + len(f"{value.scale:.8g}") + abs(value.zero_point) / 16
+    if not isinstance(value, int | float):
+        return 0
+    if not math.isfinite(value):
+        return 2e6
+    return 1 + min(abs(value), 1e6) + 2 * (math.copysign(1, value) < 0) + 2 * (value % 1 > 0)
 
 
 class Attribute:
@@ -56,6 +70,14 @@ class Attribute:
     def others(self, value: Any, x: TensorType) -> Sequence[Any]:
         return [other for other in self.values(x) if other != value]
 
+    def weight(self, value: Any) -> float:
+        """How far from simple the value is."""
+        return _weight(value)
+
+    def rearranged(self, value: Any, order: Order) -> Any:
+        """The value once the main operand's axes are in another order."""
+        return value
+
     def described(self, value: Any, x: TensorType) -> int | str | Iterable[str] | None:
         """The value as a fact."""
         return None
@@ -74,6 +96,9 @@ class Choice(Attribute):
         if value not in self.words:
             raise InvalidCase(unknown(name, value, self.words))
         return value
+
+    def weight(self, value: str) -> float:
+        return self.words.index(value)
 
     def described(self, value: str, x: TensorType) -> str:
         return value
@@ -151,6 +176,12 @@ class Axis(Attribute):
             raise InvalidCase(f"{name} {value} is not an axis of shape {list(x.shape)}")
         return None if value is None else value % x.rank
 
+    def weight(self, value: int | None) -> float:
+        return MAX_RANK - (value or 0)
+
+    def rearranged(self, value: int | None, order: Order) -> int | None:
+        return value if value is None or value not in order else order.index(value)
+
     def described(self, value: int | None, x: TensorType) -> str:
         return "none" if value is None else "last" if value == x.rank - 1 else "middle" if value else "first"
 
@@ -167,6 +198,12 @@ class AxisSet(Attribute):
         if not 0 < len(axes) == len(value):
             raise InvalidCase(f"{name} needs one or more different axes, not {list(value)}")
         return tuple(sorted(axes))
+
+    def weight(self, value: tuple[int, ...]) -> float:
+        return sum(MAX_RANK - axis for axis in value)
+
+    def rearranged(self, value: tuple[int, ...], order: Order) -> tuple[int, ...]:
+        return tuple([order.index(axis) for axis in value if axis in order])
 
     def described(self, value: tuple[int, ...], x: TensorType) -> Iterable[str]:
         return [Axis().described(axis, x) for axis in value]

@@ -1,12 +1,14 @@
 """Convolution, and the rearrangement of its weights into a matrix."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
 from ..errors import InvalidCase
 from ..tensor import DTYPES, FLOATS, Array, TensorType
-from .attributes import Geometry
+from .attributes import Geometry, nearby, smaller
+from .edits import Edit, Picks, span
 from .facts import Fact
 from .node import Node
 from .registry import op
@@ -32,6 +34,16 @@ def _check_weights(groups: int, weights: TensorType, bias: TensorType | None = N
         raise InvalidCase(f"the bias needs shape [{filters}], not {list(bias.shape)}")
     if bias and weights.quant:
         raise InvalidCase("quantized weights take no bias")
+
+
+def _grouped(groups: int, each: int, old_groups: int, old_each: int) -> Array:
+    """Positions for so many groups of so many members."""
+    return np.ravel(span(groups, old_groups)[:, None] * old_each + span(each, old_each))
+
+
+def _other_counts(counts: tuple[int, ...], bold: bool) -> Iterator[tuple[int, ...]]:
+    for index, count in enumerate(counts):
+        yield from ((*counts[:index], n, *counts[index + 1 :]) for n in (smaller if bold else nearby)(count))
 
 
 @op("weights_reshape")
@@ -61,6 +73,12 @@ class WeightsReshape(Node, frozen=True, kw_only=True):
     def to_onnx(self, w: "Writer", *operands: str) -> str:
         rows = [w.reshape(part, self.groups, w.result.shape[2], -1) for part in operands]
         return w.transpose(w.op("Concat", *rows, axis=2) if rows[1:] else rows[0], (0, 2, 1))
+
+    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+        old = self.groups, operands[0].shape[0] // self.groups
+        for groups, each in _other_counts(old, bold):
+            yield Edit(self.replace(groups=groups))
+            yield Edit(self.replace(groups=groups), [{0: _grouped(groups, each, *old)}])
 
 
 def _is_depthwise(at: "Site") -> bool:
@@ -114,3 +132,21 @@ class Conv2d(Sliding, frozen=True, kw_only=True):
         from ..onnx.export_windows import conv2d
 
         return conv2d(w, self, list(operands), w.types)
+
+    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+        filters, depth, _ = split_shape(self.layout, operands[1].shape)
+        axis, each = self.layout.index("C"), filters // self.groups
+        for groups, new_depth, new_each in _other_counts((self.groups, depth, each), bold):
+            x = {axis: _grouped(groups, new_depth, self.groups, depth)}
+            weights = {0: _grouped(groups, new_each, self.groups, each), axis: span(new_depth, depth)}
+            yield Edit(self.replace(groups=groups), [x, weights])
+        yield from super().variants(bold, *operands)
+
+    def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
+        """One filter reads only the channels of its group."""
+        edit, axis = super().cropped(picks, *operands), self.layout.index("C")
+        if self.groups == 1 or len(picks.get(axis, ())) != 1:
+            return edit
+        filters, depth, _ = split_shape(self.layout, operands[1].shape)
+        channels = np.arange(depth) + picks[axis][0] // (filters // self.groups) * depth
+        return Edit(edit.node.replace(groups=1), [{**edit.picks[0], axis: channels}])

@@ -53,10 +53,12 @@ class Broadcasting(Node, frozen=True, kw_only=True):
             *("broadcast", {"≥ 1": "broadcasting", "≥ 2": "both operands broadcast"}),
             lambda at: sum(kind.size < at.result.size for kind in at.operands),
             feature="broadcast",
+            need=True,
         ),
         Fact(
             *("rank_gap", "operands of different rank"),
             lambda at: any(kind.rank < at.result.rank for kind in at.operands),
+            need=True,
         ),
         Fact("smaller_operand", "a smaller {} operand", _smaller_operands),
         Fact("stretched_axis", "a stretched {} axis", _stretched_axes),

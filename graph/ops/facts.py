@@ -40,8 +40,9 @@ class Fact(NamedTuple):
     measure: Callable[[Any], int | str | Iterable[str] | None]
     least: int = 1  # a smaller number is trivial, and is left out
     lazy: bool = False  # it takes the reference to work out
-    # Coverage counts features, and the reducer sheds them. This names one for a number, or for some words.
+    # What coverage calls it: one name for a number, or a name for each of some words.
     feature: str | Mapping[str, str] = ""
+    need: bool = False  # the reducer rids a case of it if it can, as it does of optional attributes
 
     def value(self, subject: Any) -> int | set[str] | None:
         value = self.measure(subject)

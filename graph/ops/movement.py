@@ -1,12 +1,15 @@
 """Ops that only move data."""
 
-from typing import TYPE_CHECKING, Annotated
+import math
+from itertools import combinations
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 
 from ..errors import InvalidCase
 from ..tensor import DTYPES, Array, Shape, Tensor, TensorType
-from .attributes import Element, Geometry
+from .attributes import Element, Geometry, nearby, smaller
+from .edits import Edit, Order, Picks, picks_for, span
 from .facts import PADDING, Fact
 from .node import Node
 from .registry import op
@@ -17,6 +20,62 @@ if TYPE_CHECKING:
     from ..onnx.writer import Writer
     from ..reference import Range
     from ..reference.arithmetic import Intervals
+
+
+def _swaps(items: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    pairs = combinations(range(len(items)), 2)
+    return [(*items[:a], items[b], *items[a + 1 : b], items[a], *items[b + 1 :]) for a, b in pairs]
+
+
+class _ResultShape(Geometry):
+    def others(self, value: Shape, x: TensorType) -> list[Shape]:
+        return [x.shape, (math.prod(value),), *_swaps(value), (1, *value), (*value, 1)]
+
+    simpler = others
+
+
+class _Permutation(Geometry):
+    def others(self, value: tuple[int, ...], x: TensorType) -> list[tuple[int, ...]]:
+        return [tuple(sorted(value)), *_swaps(value)]
+
+    simpler = others
+
+    def weight(self, value: tuple[int, ...]) -> float:
+        return 8 * sum(axis != source for axis, source in enumerate(value))
+
+    def rearranged(self, value: tuple[int, ...], order: Order) -> tuple[int, ...]:
+        moved = iter([order.index(axis) for axis in value if axis in order])
+        return tuple([index if axis is None else next(moved) for index, axis in enumerate(order)])
+
+
+class _Padding(Geometry):
+    def others(self, value: Padding, x: TensorType, bold: bool = False) -> list[Padding]:
+        found, numbers = [((0, 0),) * len(value)], smaller if bold else nearby
+        for axis, (before, after) in enumerate(value):
+            pairs = [(0, 0), (after, before), (max(before, after),) * 2]
+            pairs += [(n, after) for n in numbers(before, 0)] + [(before, n) for n in numbers(after, 0)]
+            found += [(*value[:axis], pair, *value[axis + 1 :]) for pair in pairs]
+        return found + _swaps(value)
+
+    def simpler(self, value: Padding, x: TensorType) -> list[Padding]:
+        return self.others(value, x, bold=True)
+
+    def rearranged(self, value: Padding, order: Order) -> Padding:
+        return tuple([(0, 0) if axis is None else value[axis] for axis in order])
+
+
+def _with_size(shape: Shape, size: int) -> Shape:
+    """A shape of `size` elements that keeps the rank, and as many axes above 1 as it can."""
+    old = math.prod(shape)
+    for axis, extent in enumerate(shape):
+        if extent * size % old == 0 and extent * size // old > 1 and extent > 1:
+            return (*shape[:axis], extent * size // old, *shape[axis + 1 :])
+    extents = [1] * max(size > 1, len(shape))
+    *outer, last = [axis for axis, extent in enumerate(shape) if extent > 1] or [-1]
+    for axis in outer:
+        extents[axis] = next((factor for factor in (2, 3, 5, 7) if size % factor == 0 and size > factor), 1)
+        size //= extents[axis]
+    return tuple([size if axis == last % len(extents) else n for axis, n in enumerate(extents)])
 
 
 @op("constant")
@@ -54,7 +113,7 @@ class Reshape(Rearranging, frozen=True, kw_only=True):
     signature = Signature("x: T[*_] -> T[*_]", T=DTYPES)
 
     op: str = "reshape"
-    shape: Annotated[Shape, Geometry()]
+    shape: Annotated[Shape, _ResultShape()]
 
     def free_extents(self, *operands: TensorType) -> Shape:
         return self.shape
@@ -72,6 +131,22 @@ class Reshape(Rearranging, frozen=True, kw_only=True):
     def to_onnx(self, w: "Writer", x: str) -> str:
         return w.reshape(x, *self.shape)
 
+    def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
+        old = operands[0].shape or (1,)
+        size = math.prod([len(picks[axis]) if axis in picks else n for axis, n in enumerate(self.shape)])
+        if size > 1:
+            return Edit(self, [picks_for(_with_size(old, size), old)])
+        flat = np.ravel_multi_index([picks.get(axis, [0]) for axis in range(len(self.shape))], self.shape)
+        return Edit(self, [dict(enumerate(np.unravel_index(flat, old)))])
+
+    def fitted(self, result: Shape, *operands: TensorType) -> Self:
+        return self.replace(shape=_with_size(result, operands[0].size))
+
+
+def identity(name: str, source: str, kind: TensorType) -> Node:
+    """The plainest node that passes a value on as it is."""
+    return Reshape(name=name, inputs=(source,), shape=kind.shape)
+
 
 @op("transpose")
 class Transpose(Rearranging, frozen=True, kw_only=True):
@@ -84,7 +159,7 @@ class Transpose(Rearranging, frozen=True, kw_only=True):
     )
 
     op: str = "transpose"
-    perm: Annotated[tuple[int, ...], Geometry()]
+    perm: Annotated[tuple[int, ...], _Permutation()]
 
     def labels(self, *operands: TensorType) -> Labels:
         labels = run_of("s", len(self.perm))
@@ -108,7 +183,7 @@ class BroadcastTo(Rearranging, frozen=True, kw_only=True):
     signature = Signature("x: T[#s] -> T[#s]", T=DTYPES)
 
     op: str = "broadcast_to"
-    shape: Annotated[Shape, Geometry()]
+    shape: Annotated[Shape, _ResultShape()]
 
     def labels(self, *operands: TensorType) -> Labels:
         """An axis that is stretched or added has no label."""
@@ -129,6 +204,9 @@ class BroadcastTo(Rearranging, frozen=True, kw_only=True):
     def to_onnx(self, w: "Writer", x: str) -> str:
         return w.op("Expand", x, w.constant(self.shape))
 
+    def fitted(self, result: Shape, *operands: TensorType) -> Self:
+        return self.replace(shape=result)
+
 
 @op("pad")
 class Pad(Node, frozen=True, kw_only=True):
@@ -141,7 +219,7 @@ class Pad(Node, frozen=True, kw_only=True):
     )
 
     op: str = "pad"
-    padding: Annotated[Padding, Geometry()]
+    padding: Annotated[Padding, _Padding()]
     value: Annotated[float, Element(0, 1, 2, -1)] = 0
 
     def labels(self, *operands: TensorType) -> Labels:
@@ -166,3 +244,16 @@ class Pad(Node, frozen=True, kw_only=True):
             return x
         before, after = zip(*self.padding, strict=True)
         return w.op("Pad", x, w.constant(before + after), w.constant(self.value, w.result.dtype))
+
+    def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
+        """An axis keeps at least one element of the data."""
+        padding, kept = list(self.padding), {}
+        for axis in [axis for axis in picks if any(padding[axis])]:
+            (before, after), extent, count = padding[axis], operands[0].shape[axis], len(picks[axis])
+            begin = int(picks[axis][0]) - before
+            padding[axis] = (
+                min(max(-begin, 0), count - 1),
+                min(max(begin + count - extent, 0), after, count - 1),
+            )
+            kept[axis] = span(count - sum(padding[axis]), extent, max(begin, 0))
+        return Edit(self.replace(padding=tuple(padding)), [kept])

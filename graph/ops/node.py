@@ -1,15 +1,16 @@
 """What all nodes share, and what an op's definition may declare. docs/defining-ops.md explains each part."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from msgspec import Struct, structs
 
 from ..errors import InvalidCase, UsageError, unknown
-from ..tensor import QUANTIZED, DType, TensorType
+from ..tensor import QUANTIZED, DType, Shape, TensorType
 from .attributes import Attribute, Choices
+from .edits import Edit, Order, Picks
 from .facts import SHAPES, Fact
 from .signature import Labels, Signature, bound
 
@@ -133,6 +134,26 @@ class Node(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def drawn_attributes(cls, choices: Choices, x: TensorType) -> dict[str, Any]:
         return {name: kind.draw(choices, x) for name, kind in cls.attribute_types.items()}
+
+    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+        """The node with one thing changed: made simpler if `bold`, and else a little in any direction."""
+        x = operands[self.signature.main]
+        for name, kind in self.attribute_types.items():
+            for value in (kind.simpler if bold else kind.others)(getattr(self, name), x):
+                yield Edit(self.replace(**{name: value}))
+
+    def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
+        """What else must change for the result to have only these positions. Labelled axes follow anyway."""
+        return Edit(self)
+
+    def fitted(self, result: Shape, *operands: TensorType) -> Self:
+        """The node for operands of other extents. `result` is what its labelled axes have become."""
+        return self
+
+    def rearranged(self, order: Order) -> Self:
+        """The node for a main operand whose axes were dropped, added or permuted."""
+        pairs = self.attribute_types.items()
+        return self.replace(**{name: kind.rearranged(getattr(self, name), order) for name, kind in pairs})
 
     def reference(self, m: "Intervals", /, *operands: Any, **_: Any) -> Any:
         """The range of the result, given a `Range` for each operand."""

@@ -112,7 +112,8 @@ def _complete(cls: Any, names: tuple[str, ...], follows: Sequence[str], hard_val
     cls.ops, cls.is_formula, cls.has_reference = names, "formula" in own, "reference" in own
     cls.onnx = cls.onnx if "onnx" in own else {}
     cls.follows, cls.hard_values = tuple(follows) or cls.follows, tuple(hard_values) or cls.hard_values
-    cls.arity = range(signature.least, MAX_NODES if signature.is_variadic else len(signature.operands) + 1)
+    counts = range(signature.least, MAX_NODES if signature.is_variadic else len(signature.operands) + 1)
+    cls.arity = counts if signature.is_variadic else tuple(counts)
     hints = {field.name: field.type for field in structs.fields(cls)}
     types = cls.attribute_types = {name: _type_of(name, hints[name]) for name in attribute_defaults(cls)}
     cls.checked_attributes = tuple(k for k, v in types.items() if type(v).checked is not Attribute.checked)

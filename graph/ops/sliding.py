@@ -1,19 +1,20 @@
 """What pooling and convolution share: a window that slides over the spatial axes of a layout."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, get_args
-
-import numpy as np
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from ..errors import InvalidCase, unknown
 from ..limits import MAX_TENSOR_ELEMENTS, MAX_WINDOW_READS
 from ..tensor import Shape, TensorType
 from .attributes import Geometry
+from .edits import Edit, Order, Picks, span
 from .facts import PADDING, Fact, either
 from .node import Node
 from .signature import Label, run_of
+from .window_axis import WindowAxis as WindowAxis
+from .window_edits import Slide, only_windows, other_windows
 
 Layout = Literal["NCW", "NWC", "NCHW", "NHWC", "NCDHW", "NDHWC"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
@@ -21,13 +22,6 @@ Padding = tuple[tuple[int, int], ...]
 
 if TYPE_CHECKING:
     from ..facts import Site
-
-    _remembered = property
-else:
-
-    def _remembered(method: Callable[[Any], Any]) -> property:
-        """The same few axes come again and again, and a tuple has no room to keep a result."""
-        return property(lru_cache(2**14)(method))
 
 
 def split_shape(layout: Layout, shape: Shape) -> tuple[int, int, Shape]:
@@ -43,55 +37,6 @@ def join_shape(layout: Layout, batch: int, channels: int, spatial: Sequence[int]
 def layout_perm(source: str, target: str) -> tuple[int, ...]:
     """The transpose that takes a tensor from one layout to another of the same rank."""
     return tuple(source.index(letter) for letter in target)
-
-
-class WindowAxis(NamedTuple):
-    """A sliding window along one axis."""
-
-    extent: int
-    size: int = 1
-    stride: int = 1
-    before: int = 0
-    after: int = 0
-    dilation: int = 1
-    ceil: bool = False
-
-    @property
-    def span(self) -> int:
-        return self.dilation * (self.size - 1) + 1
-
-    @property
-    def padded(self) -> int:
-        return self.before + self.extent + self.after
-
-    @_remembered
-    def windows(self) -> int:
-        last, rest = divmod(self.padded - self.span, self.stride)
-        if not self.ceil:
-            return last + 1
-        last += rest > 0
-        return last if last * self.stride >= self.extent + self.before else last + 1
-
-    @_remembered
-    def overhang(self) -> int:
-        """How far the last window reaches past the padding; 0 unless rounding up adds a window."""
-        return max(0, (self.windows - 1) * self.stride + self.span - self.padded)
-
-    @_remembered
-    def same_padding(self) -> tuple[int, int]:
-        """The padding that frameworks call SAME."""
-        total = max(0, (-(-self.extent // self.stride) - 1) * self.stride + self.span - self.extent)
-        return total // 2, total - total // 2
-
-    @_remembered
-    def every_window_has_data(self) -> bool:
-        if self.before >= self.span or (self.windows - 1) * self.stride >= self.before + self.extent:
-            return False
-        if self.dilation <= self.extent:
-            return True
-        # The taps are further apart than the data is long, so a window can step over it.
-        starts = np.arange(min(self.windows, -(-self.before // self.stride))) * self.stride - self.before
-        return bool((starts % self.dilation < self.extent).all())
 
 
 @lru_cache(2**14)
@@ -122,7 +67,13 @@ _FACTS: tuple[Fact, ...] = (
     Fact("layout", "", lambda at: at.node.layout),
     Fact("extent", "an extent {}", lambda at: max(axis.padded for axis in _windows(at)), 2),
     Fact("axes", "{} axes longer than 1", lambda at: sum(axis.padded > 1 for axis in _windows(at)), 2),
-    Fact("size", "a window of {} elements", lambda at: math.prod(axis.size for axis in _windows(at)), 2),
+    Fact(
+        "size",
+        "a window of {} elements",
+        lambda at: math.prod(axis.size for axis in _windows(at)),
+        2,
+        need=True,
+    ),
     Fact("stride", "", lambda at: max(at.node.stride), 2, feature="stride"),
     Fact("dilation", "", lambda at: max(at.node.dilation), 2, feature="dilation"),
     Fact("overhang", "a window past the padding", lambda at: any(axis.overhang for axis in _windows(at))),
@@ -151,12 +102,18 @@ _FACTS: tuple[Fact, ...] = (
 )
 
 
+class _Layouts(Geometry):
+    def weight(self, value: Layout) -> float:
+        """Two dimensions are what most readers and libraries know."""
+        return 2 * (4, 3, 5).index(len(value)) + (value[-1] == "C")
+
+
 class Sliding(Node, frozen=True, kw_only=True):
     """The list attributes have one entry for each spatial axis, outermost first."""
 
     facts = _FACTS
 
-    layout: Annotated[Layout, Geometry()]
+    layout: Annotated[Layout, _Layouts()]
     stride: Annotated[tuple[int, ...], Geometry()] = ()
     padding: Annotated[Padding, Geometry()] = ()
     dilation: Annotated[tuple[int, ...], Geometry()] = ()
@@ -178,6 +135,60 @@ class Sliding(Node, frozen=True, kw_only=True):
 
     def work(self, *operands: TensorType) -> int:
         return self.result_type(*operands).size * math.prod([axis.size for axis in self.axes(*operands)])
+
+    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+        yield from super().variants(bold, *operands)
+        for slides in other_windows(self.axes(*operands), bold):
+            if all(min(axis.extent, axis.size) > 0 for axis, _ in slides):
+                yield self._with_windows(slides, operands)
+        batch, channels, spatial = split_shape(self.layout, tuple(range(len(self.layout))))
+        for layout in LAYOUTS:
+            # Outer axes are added, or the shortest ones are dropped.
+            rank, shortest = len(layout) - 2, sorted(spatial, key=operands[0].shape.__getitem__)
+            kept: list[Any] = [None] * (rank - len(spatial)) + sorted(shortest[-rank:])
+            yield Edit(self, order=join_shape(layout, batch, channels, kept))
+        yield Edit(self, order=join_shape(self.layout, batch, channels, spatial[::-1]))
+
+    def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
+        slides = [
+            only_windows(axis, int(picks[index][0]), len(picks[index])) if index in picks else (axis, 0)
+            for index, axis in enumerate(self.axes(*operands), 2 - self.channels_last)
+        ]
+        return self._with_windows(slides, operands)
+
+    def rearranged(self, order: Order) -> Self:
+        letters = "".join(["" if axis is None else self.layout[axis] for axis in order])
+        layout = next(
+            (x for x in LAYOUTS if len(x) == len(order) and (x[-1] == "C") == (letters[-1] == "C")), None
+        )
+        if not layout or not {"N", "C"} <= set(letters):
+            raise InvalidCase(f"no layout has the axes {letters}")
+        first = 2 - self.channels_last
+        spatial = [axis for axis in order if axis is None or self.layout[axis] not in "NC"]
+        changes = {
+            name: tuple([neutral if axis is None else getattr(self, name)[axis - first] for axis in spatial])
+            for name, neutral in {"size": 1, "stride": 1, "padding": (0, 0), "dilation": 1}.items()
+            if name in self.attribute_types
+        }
+        return self.replace(layout=layout, **changes)
+
+    def _with_windows(self, slides: list[Slide], operands: Sequence[TensorType]) -> Edit:
+        """The size of a window is an attribute, or else the shape of the second operand."""
+        data, taps, axes = {}, {}, [axis for axis, _ in slides]
+        pairs = zip(slides, self.axes(*operands), strict=True)
+        for index, ((new, start), old) in enumerate(pairs, 2 - self.channels_last):
+            if new.extent != old.extent:
+                data[index] = span(new.extent, old.extent, start)
+            if new.size != old.size:
+                taps[index] = span(new.size, old.size)
+        node = self.replace(
+            stride=tuple([axis.stride for axis in axes]),
+            padding=tuple([(axis.before, axis.after) for axis in axes]),
+            dilation=tuple([axis.dilation for axis in axes]),
+        )
+        if "size" in self.attribute_types:
+            return Edit(node.replace(size=tuple([axis.size for axis in axes])), [data])
+        return Edit(node, [data, taps])
 
     def _laid_out(self, outer: str, inner: str) -> tuple[Label, ...]:
         """Labels for a tensor in the node's layout, from the names of its N and C axes."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ...graph.case import Case, live_nodes
-from ...graph.ops import Constant
 from ...graph.reference import Range
 from ...graph.tensor import Tensor
 from ..running.trial import Trial
@@ -11,7 +10,7 @@ from .draft import Draft
 
 
 def operations(case: Case) -> list[str]:
-    return [node.name for node in case.graph.nodes if not isinstance(node, Constant)]
+    return [node.name for node in case.graph.nodes if node.inputs]
 
 
 def cut_to(trial: Trial, kept: Collection[str], ranges: Mapping[str, Range] | None = None) -> Case | None:
@@ -37,7 +36,7 @@ def cut_to(trial: Trial, kept: Collection[str], ranges: Mapping[str, Range] | No
 
 
 def ancestors(case: Case, name: str) -> list[str]:
-    return [node.name for node in live_nodes(case.graph.nodes, [name]) if not isinstance(node, Constant)]
+    return [node.name for node in live_nodes(case.graph.nodes, [name]) if node.inputs]
 
 
 def subsets(names: Sequence[str], suspects: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -5,10 +5,10 @@ from copy import copy
 
 import numpy as np
 
-from ...graph.case import Case, live_nodes
+from ...graph.case import Case, constant_nodes, live_nodes
 from ...graph.errors import InvalidCase
-from ...graph.ops import Constant, Node
-from ...graph.tensor import Array, Tensor
+from ...graph.ops import Labels, Node
+from ...graph.tensor import Array, Tensor, TensorType
 
 Edits = Iterator["Draft"]
 
@@ -18,11 +18,21 @@ class Draft:
 
     def __init__(self, case: Case) -> None:
         graph = case.graph
-        constants = {node.name: node.value for node in graph.nodes if isinstance(node, Constant)}
-        self.leaves = case.tensors() | constants
-        self.constants = frozenset(constants)
-        self.nodes = {node.name: node for node in graph.nodes if node.name not in constants}
+        self.leaves = case.leaves()
+        self.constants = frozenset(self.leaves.keys() - graph.inputs.keys())
+        self.nodes = {node.name: node for node in graph.nodes if node.inputs}
         self.outputs, self.hints, self.types = graph.outputs, case.hints, graph.types
+
+    def operand_types(self, node: Node) -> list[TensorType]:
+        return [self.types[name] for name in node.inputs]
+
+    def labels(self, node: Node) -> Labels:
+        return node.labels(*self.operand_types(node))
+
+    def but(self, **fields: object) -> "Draft":
+        other = self.copy()
+        vars(other).update(fields)
+        return other
 
     def copy(self) -> "Draft":
         other = copy(self)
@@ -41,8 +51,13 @@ class Draft:
         return other
 
     def with_hints(self, **changes: object) -> "Draft":
-        other = self.copy()
-        other.hints = self.hints.replace(**changes)
+        return self.but(hints=self.hints.replace(**changes))
+
+    def with_operand(self, node: Node, slot: int, leaf: Tensor) -> "Draft":
+        """The node reads a new leaf in that slot."""
+        name = self.unused_name("x")
+        other = self.with_node(node.replace(inputs=(*node.inputs[:slot], name, *node.inputs[slot + 1 :])))
+        other.leaves[name] = leaf
         return other
 
     def map_leaves(self, change: Callable[[Array], Array]) -> "Draft":
@@ -69,9 +84,7 @@ class Draft:
 
     def case(self) -> Case | None:
         """The case without what no output depends on, or None if the edits broke a rule."""
-        constants = [
-            Constant(name=name, value=leaf) for name, leaf in self.leaves.items() if name in self.constants
-        ]
+        constants = constant_nodes({name: x for name, x in self.leaves.items() if name in self.constants})
         nodes = live_nodes([*constants, *self.nodes.values()], self.outputs)
         used = {name for node in nodes for name in node.inputs}.union(self.outputs) - self.constants
         inputs = {name: leaf for name, leaf in self.leaves.items() if name in used}

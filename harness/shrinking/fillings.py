@@ -8,8 +8,7 @@ from numpy.random import Generator
 from ...graph.reference import evaluate
 from ...graph.tensor import FINITE_RANGE, FLOATS, Array, Tensor
 from .draft import Draft
-from .type_edits import as_float64, fitted
-from .value_edits import from_offsets, offsets
+from .value_edits import fitted, from_offsets, offsets
 
 _POOL = 64
 
@@ -69,7 +68,7 @@ def _cancelling(draft: Draft, rng: Generator) -> Draft:
     reader = next((node.name for node in draft.nodes.values() if name in node.inputs), None)
     if not reader or not (case := others.case()):
         return others
-    result = as_float64(evaluate(case)[reader].typical(case.graph.types[reader].dtype))
+    result = evaluate(case)[reader].typical(case.graph.types[reader].dtype).astype(np.float64)
     return others.with_arrays({name: from_offsets(leaf, np.resize(-result, leaf.type.size))})
 
 

@@ -1,37 +1,36 @@
-"""The one edit that knows where the result is wrong: it keeps only what that element is computed from."""
+"""Crops a case to what one element of an output is computed from."""
 
-from ...graph import ops
-from ...graph.ops.sliding import split_shape
-from ...graph.tensor import Array
-from ..runs.records import WrongOutput
-from .draft import Draft, Edits
-from .refitting import refitted
-from .window_edits import ELEMENTWISE, Slide, only_windows, slides, with_slides
+from functools import partial
 
+import numpy as np
 
-def focused(draft: Draft, wrong: WrongOutput | None) -> Edits:
-    if not wrong or not wrong.index or wrong.name not in draft.nodes:
-        return
-    index, node = wrong.index, draft.nodes[wrong.name]
-    if all(isinstance(each, ELEMENTWISE) for each in draft.nodes.values()):
-        yield draft.map_leaves(lambda x: _at(x, dict(enumerate(index, -len(index)))))
-    elif isinstance(node, ops.Sliding) and node.inputs[0] in draft.leaves:
-        item, channel, windows = split_shape(node.layout, index)
-        axes = [
-            Slide(window, slide.source, start)
-            for slide, position in zip(slides(draft, node), windows, strict=True)
-            for window, start in [only_windows(slide.window, position, 1)]
-        ]
-        positions = {0: item} | ({node.layout.index("C"): channel} if isinstance(node, ops.Pooling) else {})
-        source = node.inputs[0]
-        one_window = [with_slides(draft, node, axes)] if all(x.window.extent > 0 for x in axes) else []
-        for each in (*one_window, draft):
-            yield refitted(each.with_arrays({source: _at(each.leaves[source].array, positions)}))
+from ...graph.case import Case
+from ...graph.reference import evaluate
+from .draft import Draft
+from .edits import made
+from .resizing import resized
+
+Index = tuple[int, ...]
 
 
-def _at(array: Array, positions: dict[int, int]) -> Array:
-    """An axis that is broadcast, or absent, stays as it is."""
-    for axis, position in positions.items():
-        if -array.ndim <= axis < array.ndim and position < array.shape[axis]:
-            array = array.take([position], axis)
-    return array
+def focused(case: Case, output: str, index: Index) -> tuple[Case, Index] | None:
+    """A smaller case if there is one, and where in it that element is, with the same right value."""
+    start, right = case, _bounds(case, output, index)
+    long_axes = [axis for axis, extent in enumerate(case.graph.types[output].shape) if extent > 1]
+    # An axis may resist, as when a node reads it whole or reads one value at two places.
+    for axes in (long_axes, *([axis] for axis in long_axes if len(long_axes) > 1)):
+        draft = Draft(case).but(outputs=(output,))
+        if not (axes := [axis for axis in axes if draft.types[output].shape[axis] > 1]):
+            continue
+        alone = Draft(draft.case() or case)
+        other = made(partial(resized, alone, {output: {axis: np.array([index[axis]]) for axis in axes}}))
+        moved = tuple([0 if axis in axes else position for axis, position in enumerate(index)])
+        shape = tuple([1 if axis in axes else n for axis, n in enumerate(draft.types[output].shape)])
+        if other and other.graph.types[output].shape == shape and _bounds(other, output, moved) == right:
+            case, index = other, moved
+    return None if case is start else (case, index)
+
+
+def _bounds(case: Case, output: str, index: Index) -> str:
+    accepted = evaluate(case)[output]
+    return repr([accepted.low[index] + 0.0, accepted.high[index] + 0.0])  # as text, NaN equals itself

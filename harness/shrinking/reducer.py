@@ -98,7 +98,7 @@ class Reducer:
         """A search strays further than edits do, so it runs only with `kin` to guard it."""
         large = all_elements(self.best.trial.case) > _SLOW_ELEMENTS
         if suspicion:
-            crops = (lambda draft: focused(draft, self.best.failure.wrong), shape_edits.halved)
+            crops = (self._focused, shape_edits.halved)
             middle = EDITORS.index(shape_edits.less_broadcasting)
             for editor in (*crops * large, *EDITORS[:middle], *crops, *EDITORS[middle:-1]):
                 while self._improve_where_likely(editor, suspicion):
@@ -127,6 +127,11 @@ class Reducer:
         if self.best is not before:
             self._settle(_VALUE_EDITORS, fewest_elements, 1)
         return self.best
+
+    def _focused(self, draft: Draft) -> Edits:
+        wrong = self.best.failure.wrong
+        if wrong and wrong.index and (crop := focused(self.best.trial.case, wrong.name, wrong.index)):
+            yield Draft(crop[0])
 
     def _improve_where_likely(self, editor: Editor, suspicion: Suspicion) -> bool:
         case = self.best.trial.case

@@ -6,18 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...graph import ops
-from ...graph.tensor import DTYPES, FINITE_RANGE, FLOATS, NUMPY_DTYPE, QUANTIZED, Array, DType, Quant, Tensor
+from ...graph.tensor import DTYPES, FINITE_RANGE, FLOATS, QUANTIZED, Array, DType, Quant, Tensor
 from .draft import Draft, Edits
-
-
-def fitted(numbers: Array, dtype: DType) -> Array:
-    """The nearest values of a dtype."""
-    with np.errstate(all="ignore"):
-        if dtype == "bool":
-            return np.asarray(np.nan_to_num(numbers, posinf=1, neginf=0) % 2 >= 1)
-        if dtype not in FLOATS:
-            numbers = np.clip(np.round(np.nan_to_num(numbers)), *FINITE_RANGE[dtype])
-        return np.asarray(numbers).astype(NUMPY_DTYPE[dtype])
+from .value_edits import fitted
 
 
 def as_float64(array: Array) -> Array:

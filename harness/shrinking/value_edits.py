@@ -5,19 +5,25 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ...graph.tensor import FINITE_RANGE, FLOATS, Array, Tensor
+from ...graph.ops.attributes import smaller
+from ...graph.tensor import FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Tensor
 from .draft import Draft, Edits
-from .shape_edits import smaller
-from .type_edits import as_float64, fitted
+
+offsets = Tensor.offsets
 
 _PERIOD = 61  # prime, so that rows differ; small, so that the sum of two is exact in every dtype
 _MOST_CHUNKS = 32
 _MOST_DISTINCT = 12
 
 
-def offsets(leaf: Tensor) -> Array:
-    """Its values as flat float64; for codes, their distance from the zero point."""
-    return as_float64(leaf.array).ravel() - (leaf.type.quant.zero_point if leaf.type.quant else 0)
+def fitted(numbers: Array, dtype: DType) -> Array:
+    """The nearest values of a dtype."""
+    with np.errstate(all="ignore"):
+        if dtype == "bool":
+            return np.asarray(np.nan_to_num(numbers, posinf=1, neginf=0) % 2 >= 1)
+        if dtype not in FLOATS:
+            numbers = np.clip(np.round(np.nan_to_num(numbers)), *FINITE_RANGE[dtype])
+        return np.asarray(numbers).astype(NUMPY_DTYPE[dtype])
 
 
 def from_offsets(leaf: Tensor, numbers: Array) -> Array:

@@ -1,0 +1,22 @@
+"""The ways to change a case. None of them knows any op: they work from what the definitions declare.
+
+An editor lists its edits without making them, so that a search can pick one cheaply. If it is `bold`, it
+lists leaps toward a simpler case, the likeliest first. If not, it lists small steps in every direction.
+"""
+
+from collections.abc import Callable, Iterator
+
+from ....graph.case import Case
+from ....graph.errors import InvalidCase
+from ..draft import Draft
+
+Edits = Iterator[Callable[[], Draft]]
+Editor = Callable[[Draft, bool], Edits]
+
+
+def made(edit: Callable[[], Draft]) -> Case | None:
+    """None if the edit breaks a rule."""
+    try:
+        return edit().case()
+    except InvalidCase:
+        return None
