@@ -40,16 +40,19 @@ def _loose_share(accepted: Range, dtype: DType, relative_width: float) -> float:
     if dtype == "bool":
         return np.count_nonzero(width) / width.size
     if dtype not in FLOATS:
-        count = np.count_nonzero(width > _FEW_STEPS)
-        return count and count / np.count_nonzero(accepted.magnitude)
+        return _share(width > _FEW_STEPS, accepted.magnitude > 0)
     form = FORMATS[dtype]
     loose = width > relative_width * np.minimum(np.abs(accepted.low), form.greatest) + form.normal
     if not loose.any():
         return 0
     # Between the largest number and infinity there is only a rounding.
     loose &= (accepted.low < form.greatest) & (accepted.high > -form.greatest)
-    count = np.count_nonzero(loose if accepted.poles is None else loose & ~accepted.poles)
-    return count / max(1, np.count_nonzero(accepted.magnitude >= form.normal))
+    loose = loose if accepted.poles is None else loose & ~accepted.poles
+    return _share(loose, accepted.magnitude >= form.normal)
+
+
+def _share(part: Array, whole: Array) -> float:
+    return int(np.count_nonzero(part)) / max(1, int(np.count_nonzero(whole)))
 
 
 def middle_and_radius(x: Range, dtype: DType) -> tuple[Array, Array]:
@@ -104,4 +107,4 @@ def blindness(accepted: Range, central: Range, dtype: DType) -> str | None:
     if unspecified.mean() > _BLIND_SHARE:
         return UNSPECIFIED
     telling = telling & ~unspecified
-    return TOO_WIDE if np.count_nonzero(blind & telling) > _BLIND_SHARE * np.count_nonzero(telling) else None
+    return TOO_WIDE if _share(blind & telling, telling) > _BLIND_SHARE else None
