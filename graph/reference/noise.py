@@ -14,7 +14,7 @@ import numpy as np
 
 from ..case import Case, Graph
 from ..ops import Node
-from ..tensor import FLOATS, Array
+from ..tensor import FLOATS, Array, TensorType
 from .evaluation import evaluate, node_range
 from .precision import FORMATS, stored
 from .ranges import Range
@@ -26,7 +26,7 @@ _DEVIATIONS = 10  # of the random samples, which are themselves noisier than rea
 _DRIFTS = 2  # of the samples whose errors all pull one way
 _JUMP = 8  # a range this many times wider than its samples suggest holds something that they missed
 _SHORT_SUM = 64  # roundings of float32 that any sum is granted, which leaves room for Winograd's method
-_FEW_TERMS = 200  # multiplied over a graph's sums; up to here the worst case is no wider than the estimate
+_FEW_TERMS = 200  # up to here the worst case is no wider than the estimate
 _FEW_HALF_TERMS = 8  # the same, where a trait may let them accumulate in a half type
 
 
@@ -39,17 +39,31 @@ class Rounding(NamedTuple):
 
 
 def can_narrow(graph: Graph, nodes: list[Node], traits: Traits, proven: dict[str, Range]) -> bool:
-    """Whether the blunt sums among the nodes have enough terms. Any other bluntness is real."""
-    terms = 1.0
+    """Whether long sums make ranges blunt among the nodes. Bluntness of any other origin is real."""
+    terms = dict.fromkeys(graph.inputs, 1.0)  # multiplied along the sums that lead to each value
     for node in nodes:
-        accepted, types = proven[node.name], [graph.types[name] for name in (*node.inputs, node.name)]
-        if all(kind.dtype in FLOATS for kind in types) and is_blunt(accepted, types[-1].dtype):
-            ordinary = [np.linspace(1 / 16, 1 / 8, kind.size).reshape(kind.shape) for kind in types[:-1]]
-            count = _Step(graph, node, [Range.exactly(x) for x in ordinary]).terms()
-            terms *= np.fmax.reduce(count, None, initial=1)
-            if terms > (_FEW_HALF_TERMS if traits else _FEW_TERMS):
+        inherited = terms[node.name] = max([terms[name] for name in node.inputs], default=1)
+        operands, result = graph.operand_types(node), graph.types[node.name]
+        if not operands or any(kind.dtype not in FLOATS for kind in (*operands, result)):
+            continue
+        own = node.work(*operands) / result.size
+        if traits:  # which are seldom needed, so a sum such as softmax's is worth looking for
+            ordinary = [Range.exactly(np.linspace(1 / 16, 1 / 8, x.size).reshape(x.shape)) for x in operands]
+            own = np.fmax.reduce(_Step(graph, node, ordinary).terms(), None, initial=own)
+        terms[node.name] *= own
+        is_long = own > 1 and terms[node.name] > (_FEW_HALF_TERMS if traits else _FEW_TERMS)
+        if is_long and _is_finitely_blunt(proven[node.name], result):
+            from_elsewhere = any(is_blunt(proven[x], graph.types[x].dtype) for x in node.inputs)
+            if inherited > 1 or not from_elsewhere:
                 return True
     return False
+
+
+def _is_finitely_blunt(x: Range, kind: TensorType) -> bool:
+    """Blunt even without the elements that may overflow, which no estimate narrows."""
+    if not is_blunt(x, kind.dtype):
+        return False
+    return is_blunt(Range(x.low, np.where(np.isfinite(x.high - x.low), x.high, x.low)), kind.dtype)
 
 
 def estimate(case: Case, traits: Traits) -> dict[str, Range]:
@@ -156,7 +170,10 @@ class _Samples:
         count = _RANDOM_SAMPLES + 3
         sources = [self._samples.get(name) for name in node.inputs]
         # An uncertain bool or code is a jump, which no number of samples can rule out.
-        if any(own is None and (x.low < x.high).any() for own, x in zip(sources, operands, strict=True)):
+        types = self._graph.operand_types(node)
+        if any(
+            y.dtype not in FLOATS and (x.low < x.high).any() for x, y in zip(operands, types, strict=True)
+        ):
             return np.full((count, *result.shape), np.nan)
         middles, radii = np.empty((2, count, *result.shape))
         for index in range(count):

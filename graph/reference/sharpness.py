@@ -15,7 +15,7 @@ TOO_WIDE = "rounding could hide a wrong answer"
 UNSPECIFIED = "its results may overflow, or are unspecified"
 
 # A range is loose once its width is this share of its value.
-_LOOSE = {dtype: max(2.0**-7, 16 * form.epsilon) for dtype, form in FORMATS.items()}
+_LOOSE = {dtype: max(2.0**-5, 16 * form.epsilon) for dtype, form in FORMATS.items()}
 _FEW_STEPS = 3  # a tie between two codes, and one more code each way
 _MANY_STEPS = 64
 _BLUNT_SHARE = 0.1

@@ -78,7 +78,7 @@ class Optimizer(NamedTuple):
         if not case.hints.optimize:
             return Trial(case), [], None
         fired: list[Rewrite] = []
-        wrong = None
+        wrong, unproven = None, False
         try:
             fired.extend(rewrites(case.graph, self.passes, self.ops))  # keeps those before an error
         except PassError as error:
@@ -91,16 +91,21 @@ class Optimizer(NamedTuple):
             if difference := _difference(trial, after):
                 wrong = WrongPass(*rewrite, "mismatch", f"pass {rewrite.name} {difference}")
                 break
+            # What cannot be judged must not come out of a pass as something else that can.
+            if _changed(trial, after) and trial.reference().unjudged and not after.reference().unjudged:
+                unproven = True
             trial = after
-        # What cannot be judged must not come out of a pass as something else that can.
-        unproven = trial is not original and original.reference().unjudged and not trial.reference().unjudged
         return original if wrong or unproven else trial, [rewrite.name for rewrite in fired], wrong
 
 
+def _changed(before: Trial, after: Trial) -> list[tuple[str, str]]:
+    """The outputs whose ranges a rewrite did not keep, by their old and new names."""
+    pairs = zip(before.case.graph.outputs, after.case.graph.outputs, strict=True)
+    return [(x, y) for x, y in pairs if before.reference().proven[x] is not after.reference().proven[y]]
+
+
 def _difference(before: Trial, after: Trial) -> str | None:
-    for old, new in zip(before.case.graph.outputs, after.case.graph.outputs, strict=True):
-        if before.reference().proven[old] is after.reference().proven[new]:
-            continue
+    for old, new in _changed(before, after):
         was, now = before.ranges()[old], after.ranges()[new]
         if not (shared := was.overlaps(now)).all():
             index = first_index(~shared)

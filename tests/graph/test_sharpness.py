@@ -64,6 +64,14 @@ def test_one_wide_sum_in_a_half_type_is_judged_unless_it_can_stagnate():
     assert Reference(ones, HALF).unjudged == TOO_WIDE
 
 
+def test_weights_that_may_be_flushed_do_not_blind_the_estimate():
+    shown = stack(5, "float16", channels=32, side=4)
+    assert not Reference(shown, frozenset({"flush_subnormals"})).proven["w0"].is_exact
+    reference = Reference(shown, HALF | {"flush_subnormals"})
+    assert only(reference).accepts(answer(shown, HalfAccumulating)).all()
+    assert reference.unjudged is None
+
+
 JUMPS = {
     "select": [node("less", "c7", "c6", name="less"), node("select", "less", "c7", "r0", name="jump")],
     "pole": [node("div", "r0", "c7", name="jump")],

@@ -2,6 +2,7 @@
 
 import msgspec
 import pytest
+from faults.cases import case, node, tensor
 from faults.plain import PlainBackend
 from faults.stacks import HalfAccumulating, stack
 
@@ -65,6 +66,15 @@ def changing(name, **changes):
         return Graph(graph.inputs, nodes, graph.outputs)
 
     return rule
+
+
+def test_a_pass_cannot_turn_an_unjudged_case_into_a_checked_one():
+    nodes = node("div", "a", "b", name="p"), node("div", "a", "b", name="q"), node("less_equal", "p", "q")
+    blind = case(*nodes, a=tensor([1]), b=tensor([3]))
+    trial, _, wrong = Optimizer([changing("y", inputs=("b", "a"))]).prepare(blind)
+    assert wrong is None
+    assert trial.case is blind
+    assert verdict(trial, PlainBackend) == Unjudged(TOO_WIDE)
 
 
 def test_a_wrong_pass_is_caught_at_the_end_of_a_deep_graph():
