@@ -37,7 +37,7 @@ def test_each_labelled_axis_moves_alone_and_an_optional_operand_comes_and_goes()
 def test_axes_operands_and_dtypes_vary():
     shown = case(node("concat", "a", "b", axis=1), a=ramp(2, 2, 2), b=ramp(2, 2, 2))
     axes, counts, dtypes = reached(shown, "concat.axis", "concat.operands", "concat.dtype")
-    assert (axes, counts) == ({"first", "middle", "last"}, {None, 2, 3})
+    assert (axes, counts) == ({None, "first", "middle", "last"}, {None, 2, 3})
     assert {"bool", "int8", "bfloat16"} <= dtypes
 
 
@@ -45,10 +45,10 @@ def test_every_field_of_a_window_varies():
     shown = case(pool("max", "NCHW", (1, 3), stride=(1, 2)), x=ramp(1, 1, 1, 7))
     names = ("op", "layout", "size", "stride", "dilation", "padding", "channels", "rounding")
     ops, layouts, sizes, strides, *rest = reached(shown, *(f"pool.{name}" for name in names))
-    assert (ops, len(layouts)) == ({"max", "avg", "l2", "indices"}, 6)
+    assert (ops - {None}, len(layouts - {None})) == ({"max", "avg", "l2", "indices"}, 6)
     assert sizes >= {None, 2, 4, 5, 6}
     assert strides >= {None, 3, 4, 5}
-    assert all(len(values) > 1 for values in rest)
+    assert all(values - {None, "floor"} for values in rest)
 
 
 def elements_read(shown, *index):

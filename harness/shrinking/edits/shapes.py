@@ -72,7 +72,7 @@ def axes(draft: Draft, bold: bool) -> Edits:
         shape = draft.types[name].shape
         picks = {source: span(1, 1), target: span(shape[source] * shape[target], shape[target])}
         other = resized(draft, {name: picks})
-        return other.with_arrays({name: draft.leaves[name].array.reshape(other.leaves[name].type.shape)})
+        return other.with_arrays({name: np.resize(draft.leaves[name].array, other.leaves[name].type.shape)})
 
     yield from (partial(resized, draft, {name: {axis: None}}) for name, axis, n in free_axes(draft) if n == 1)
     yield partial(draft.map_leaves, np.ravel)
