@@ -71,8 +71,8 @@ def reply_to(case, number, subtracted_before):
         time.sleep(1000)
     if MOOD == "rare" and every(1000):
         return {"error": "lost a race"}
-    if MOOD == "lagging":
-        time.sleep(1000 if number == 12 and only_once() else 0.03)
+    if MOOD == "hang-once" and only_once():
+        time.sleep(1000)
     if MOOD == "slow-start" and number == 0:
         time.sleep(1)
     if MOOD.startswith("compiler"):

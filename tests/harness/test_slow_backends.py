@@ -10,8 +10,8 @@ from graphparity.backends.registry import BUILT_IN, resolve
 from graphparity.graph.reference import evaluate
 from graphparity.harness.campaign.fuzzing import fuzz
 from graphparity.harness.campaign.options import Options
+from graphparity.harness.campaign.pacing import Pacer
 from graphparity.harness.running.joining import joined
-from graphparity.harness.triage.investigator import Investigator
 
 
 def run(*moods, **options):
@@ -70,8 +70,8 @@ def test_in_a_timed_run_the_fast_backend_goes_ahead():
 
 
 def test_a_slow_backend_that_is_hung_when_time_runs_out_is_waited_for(monkeypatch):
-    monkeypatch.setattr(Investigator, "causes", lambda *_: ())  # which would wait many times more
-    summary, _ = run("right", "lagging", time=1, timeout=1.5, max_nodes=2)
+    monkeypatch.setattr(Pacer, "lags", lambda _, feeder: feeder.runner.spec == adder("hang-once"))
+    summary, _ = run("right", "hang-once", time=0.1, timeout=0.15, max_nodes=2)
     _, slow = summary.backends
     assert slow.unconfirmed > 0
     assert slow.checked + slow.skipped == summary.cases
