@@ -1,32 +1,20 @@
 """Tensor values and quantization. A profile is drawn, and NumPy expands it to the whole tensor."""
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 
 import ml_dtypes
 import numpy as np
 from numpy.random import Generator
 
-from ..graph.tensor import FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Quant, TensorType
+from ..graph.ops import OPS
+from ..graph.tensor import FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Quant, TensorType, round_to
 from .choices import Choices
 
 # The first is the simplest, and the repeats are weights.
-PROFILES = (
-    *("counting", "unit", "unit", "unit", "moderate", "moderate", "moderate", "moderate", "ties", "ties"),
-    *("negative", "negative", "positive", "large", "large", "wide", "close", "extreme", "tiny"),
-    *(
-        "special",
-        "special",
-        "special",
-        "mostly_special",
-        "assorted",
-        "assorted",
-        "assorted",
-        "assorted",
-        "assorted",
-    ),
-)
+PROFILES: tuple[str, ...] = ("counting", "positive", "wide", "close", "extreme", "tiny", "mostly_special")
+PROFILES += ("ties", "negative", "large", "moderate") * 2 + ("unit", "special") * 3 + ("assorted",) * 5
+PROFILES += ("moderate",) * 2
 SCALARS = (0, 1, 2, -1, 0.5, 6, 3, -2, 0.1, -0.5, 0.25, 1.5, -6, 100, 0, 1, 2, -1, -3, -0.1, -100)
 
 _TINY = {dtype: float(ml_dtypes.finfo(NUMPY_DTYPE[dtype]).smallest_normal) for dtype in FLOATS}
@@ -36,75 +24,71 @@ def special_values(dtype: DType) -> tuple[float, ...]:
     least, greatest = FINITE_RANGE[dtype]
     if dtype not in FLOATS:
         return (0, 1, greatest, least, max(least, -1))
-    tiny = _TINY[dtype]
-    return (
-        math.nan,
-        -math.inf,
-        math.inf,
-        0.0,
-        -0.0,
-        0.0,
-        math.nan,
-        -math.inf,
-        greatest,
-        least,
-        tiny / 4,
-        1,
-        -1,
-    )
+    commonest = (math.nan, -math.inf, 0.0)
+    return (*commonest, *commonest, math.inf, -0.0, greatest, least, _TINY[dtype] / 4, 1, -1)
 
 
-def counting(kind: TensorType) -> Array:
-    numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
-    return numbers.astype(NUMPY_DTYPE[kind.dtype]).reshape(kind.shape)
+def notable(dtype: DType) -> list[float]:
+    """Real numbers for which an op may have a path of its own."""
+    return [*special_values(dtype)[3:], 0.5, 2] if dtype in FLOATS else [0, 1, -1, math.inf, -math.inf]
+
+
+def operand(choices: Choices, op: str, kind: TensorType, usual: str) -> Array:
+    """Values for an operand of the op, mostly of the case's usual profile."""
+    profile = choices.pick(PROFILES) if choices.chance(0.25) else usual
+    if op == "pow" and not choices.chance(0.4):  # a negative base or a large exponent gives nothing finite
+        profile = choices.pick(("positive", "positive", "ties", "unit"))
+    elif kind.dtype == "int32" and op in ("mul", "squared_difference", "prelu"):
+        profile = "large" if profile in _OVERFLOWING_INTEGERS else profile  # an overflow may give anything
+    elif kind.dtype == "int32" and choices.chance(0.25):
+        profile = "wide"  # past 2**24, an integer that takes a detour through float32 comes back changed
+    array = values(choices, kind, profile)
+    if (hard := [stored(kind, value) for value in OPS[op].hard_values]) and choices.chance(0.4):
+        _sprinkle(choices, array.reshape(-1), hard, choices.pick((0.15, 0.8)))
+    return array
 
 
 def values(choices: Choices, kind: TensorType, profile: str) -> Array:
     numbers: Array
     if profile == "counting":
-        return counting(kind)
-    if kind.dtype == "bool":
-        numbers = choices.bulk().random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
+        numbers = np.arange(1, kind.size + 1) % (2 if kind.dtype == "bool" else 127)
+    elif kind.dtype == "bool":
+        numbers = choices.bulk.random(kind.size) < choices.pick((0.5, 0.5, 0.5, 0.1, 0.9))
         if kind.size > 1 and choices.chance(0.7):  # a small mask would often be all of one value
             numbers[-1] = not numbers[0]
     else:
         plain = "moderate" if "special" in profile or profile == "assorted" else profile
-        expand = _floats if kind.dtype in FLOATS else _codes if kind.quant else _integers
-        rng = choices.bulk()
-        numbers = expand(rng, kind, plain)
+        rng = choices.bulk
+        if kind.dtype in FLOATS:
+            numbers = _FLOAT_PROFILES[plain](rng, kind.size, kind.dtype)
+        else:
+            low, high = _code_bounds(kind, plain) if kind.quant else _INTEGER_BOUNDS.get(plain, (-50, 50))
+            numbers = np.floor(rng.uniform(low, high + 1, kind.size))
+        if kind.quant or profile in ("large", "wide"):
+            numbers = numbers.clip(*FINITE_RANGE[kind.dtype])
         if profile == "assorted":
             _assort(rng, numbers, kind)
         elif plain != profile:
-            _sprinkle(choices, rng, numbers, kind.dtype, 0.15 if profile == "special" else 0.8)
-    if kind.dtype in FLOATS and profile in ("large", "wide"):
-        numbers = np.clip(numbers, *FINITE_RANGE[kind.dtype])
-    array: Array = numbers.astype(NUMPY_DTYPE[kind.dtype]).reshape(kind.shape)
-    array.flags.writeable = False
-    return array
+            _sprinkle(choices, numbers, special_values(kind.dtype), 0.15 if profile == "special" else 0.8)
+    return numbers.astype(NUMPY_DTYPE[kind.dtype]).reshape(kind.shape)
 
 
-def _sprinkle(choices: Choices, rng: Generator, numbers: Array, dtype: DType, share: float) -> None:
+def _sprinkle(choices: Choices, numbers: Array, among: Sequence[float], share: float) -> None:
     # One or two kinds at a time, since NaN would otherwise drown the rest.
-    kinds = [choices.pick(special_values(dtype)) for _ in range(2)]
-    dice = rng.random(numbers.size)
-    numbers[dice < share] = kinds[0]
-    numbers[dice < share * choices.pick((0, 0.5))] = kinds[1]
-    numbers[dice.argmin()] = kinds[0]
+    first, second, dice = choices.pick(among), choices.pick(among), choices.bulk.random(numbers.size)
+    numbers[dice < share] = first
+    numbers[dice < share * choices.pick((0, 0.5))] = second
+    numbers[dice.argmin()] = first
 
 
 def _assort(rng: Generator, numbers: Array, kind: TensorType) -> None:
     """Every kind of value at once, so that each element of an elementwise op is a test of its own."""
-    least, greatest = FINITE_RANGE[kind.dtype]
-    zero = kind.quant.zero_point if kind.quant else 0
-    notable = _notable(kind.dtype, max(least, zero - 1), zero, min(greatest, zero + 1))
-    picks = (rng.random(numbers.size) * 2 * len(notable)).astype(int)
-    np.copyto(numbers, notable.take(picks, mode="clip"), where=picks < len(notable))
-
-
-@cache
-def _notable(dtype: DType, *near_zero: float) -> Array:
-    floats = (0.5, 2, -2, 300, -300, 1e-4) if dtype in FLOATS else ()
-    return np.array([*special_values(dtype), *near_zero, *floats], np.float64)
+    more: Sequence[float] = (0.5, 2, -2, 300, -300, 1e-4) if kind.dtype in FLOATS else ()
+    if kind.quant:
+        more = [stored(kind, steps * kind.quant.scale) for steps in (-1, 0, 1)]
+    among = np.array([*special_values(kind.dtype), *more], float)
+    picks = (rng.random(numbers.size) * 2 * len(among)).astype(int)
+    np.copyto(numbers, among.take(picks, mode="clip"), where=picks < len(among))
 
 
 def _signs(rng: Generator, size: int) -> Array:
@@ -119,18 +103,12 @@ _FLOAT_PROFILES: dict[str, Callable[[Generator, int, DType], Array]] = {
     "positive": lambda rng, n, _: rng.uniform(0.25, 4, n),
     "large": lambda rng, n, _: _signs(rng, n) * rng.uniform(1, 4, n) * 10 ** rng.uniform(1.5, 5),
     "wide": lambda rng, n, dtype: _signs(rng, n) * FINITE_RANGE[dtype][1] ** rng.uniform(-0.6, 0.6, n),
-    "close": lambda rng, n, _: (
-        rng.normal(0, 50) * (1 + np.floor(rng.normal(0, 2, n)) * 2 ** rng.uniform(-24, -6))
-    ),
+    "close": lambda rng, n, _: rng.normal(0, 50) * (1 + rng.integers(-3, 4, n) * 2 ** rng.uniform(-24, -6)),
     "extreme": lambda rng, n, dtype: _signs(rng, n) * FINITE_RANGE[dtype][1] * rng.random(n),
     "tiny": lambda rng, n, dtype: (
         _signs(rng, n) * _TINY[dtype] ** rng.uniform(0.3, 1.15) * rng.uniform(0.2, 2, n)
     ),
 }
-
-
-def _floats(rng: Generator, kind: TensorType, profile: str) -> Array:
-    return _FLOAT_PROFILES[profile](rng, kind.size, kind.dtype)
 
 
 # Products of "large" values pass 2**24, where a detour through float32 shows, and still fit.
@@ -144,15 +122,10 @@ _INTEGER_BOUNDS = {
     "close": (2**29, 2**29 + 5),
     "extreme": (-(2**31), 2**31 - 1),
 }
-OVERFLOWING_INTEGERS = ("wide", "close", "extreme", "special", "mostly_special", "assorted")
+_OVERFLOWING_INTEGERS = ("wide", "close", "extreme", "special", "mostly_special", "assorted")
 
 
-def _integers(rng: Generator, kind: TensorType, profile: str) -> Array:
-    least, greatest = _INTEGER_BOUNDS.get(profile, (-50, 50))
-    return np.floor(rng.uniform(least, greatest + 1, kind.size))
-
-
-def _codes(rng: Generator, kind: TensorType, profile: str) -> Array:
+def _code_bounds(kind: TensorType, profile: str) -> tuple[float, float]:
     assert kind.quant
     least, greatest = FINITE_RANGE[kind.dtype]
     zero = kind.quant.zero_point
@@ -165,9 +138,7 @@ def _codes(rng: Generator, kind: TensorType, profile: str) -> Array:
         "tiny": (least, least + 12),
         "extreme": (least - 300, greatest + 300),
     }
-    low, high = bounds.get(profile, (least, greatest))
-    codes: Array = np.minimum(np.maximum(np.floor(rng.uniform(low, high + 1, kind.size)), least), greatest)
-    return codes
+    return bounds.get(profile, (least, greatest))
 
 
 def filled(kind: TensorType, value: float) -> Array:
@@ -177,23 +148,25 @@ def filled(kind: TensorType, value: float) -> Array:
 def nudged(choices: Choices, array: Array) -> Array:
     """Each element as it is, or with its last bit flipped: the nearest other value, in any dtype."""
     bits = array.view(f"u{array.itemsize}")
-    flips = (choices.bulk().random(array.shape) < 0.6) & np.isfinite(array)
-    result = np.asarray(bits ^ flips).view(array.dtype)
-    result.flags.writeable = False
-    return result
+    flips = (choices.bulk.random(array.shape) < 0.6) & np.isfinite(array)
+    return np.asarray(bits ^ flips).view(array.dtype)
 
 
 def scalar(choices: Choices, kind: TensorType) -> float:
     """A value, or code, of the sort that people write in a model and that rewrites look for."""
     if choices.chance(0.1):
         return choices.pick(special_values(kind.dtype))
-    value = choices.pick(SCALARS)
+    return stored(kind, choices.pick(SCALARS))
+
+
+def stored(kind: TensorType, real: float) -> float:
+    """The element of this type that is nearest to a real value."""
     if kind.dtype in FLOATS:
-        return value
+        return round_to(real, kind.dtype)
     if kind.quant:
-        value = value / kind.quant.scale + kind.quant.zero_point
+        real = real / kind.quant.scale + kind.quant.zero_point
     least, greatest = FINITE_RANGE[kind.dtype]
-    return round(min(max(value, least), greatest))
+    return round(max(least, min(greatest, real)))
 
 
 def quant(choices: Choices, dtype: DType, scale: float | None = None) -> Quant:
@@ -201,9 +174,8 @@ def quant(choices: Choices, dtype: DType, scale: float | None = None) -> Quant:
     if scale is None:
         scale = choices.pick((1, 0.5, 0.25, 0.1, 0.2, 1 / 16, 1 / 128, 1 / 255, 2, 0.05, 0.003, 5))
     else:
-        scale *= choices.pick(
-            (1, 1, 2, 2, 0.5, 4, 0.25, 10, 0.1) * 2 + (1 / 64, 1 / 256, 1 / 2000, 1 / 2000, 100)
-        )
+        far = (1 / 64, 1 / 256, 1 / 2000, 1 / 2000, 100)
+        scale *= choices.pick((1, 1, 2, 2, 0.5, 4, 0.25, 10, 0.1) * 2 + far)
     if choices.chance(0.35):
         scale *= 1 + choices.integer(0, 99) / 101
     least, greatest = map(int, FINITE_RANGE[dtype])

@@ -1,12 +1,9 @@
-"""Shapes. Kernel faults sit at extents of 1 and around the widths of vectors and tiles."""
+"""Shapes. Wish faults sit at extents of 1 and around the widths of vectors and tiles."""
 
 import math
 from bisect import bisect_right
-from contextlib import suppress
+from operator import floordiv
 
-from ..graph.errors import InvalidCase
-from ..graph.limits import MAX_RANK
-from ..graph.ops.elementwise import broadcast_shape
 from ..graph.tensor import Shape
 from .choices import Choices
 
@@ -29,11 +26,9 @@ def extent(choices: Choices, cap: int) -> int:
 def wide(choices: Choices, cap: int) -> int:
     """An amount past those of real models, where a fixed buffer or a narrow field runs out."""
     near = BOUNDARIES[: bisect_right(BOUNDARIES, min(cap, 257))]
-    return (
-        choices.pick(near)
-        if near and choices.chance(0.5)
-        else choices.log_uniform(min(5, cap), min(cap, 300))
-    )
+    if near and choices.chance(0.5):
+        return choices.pick(near)
+    return choices.log_uniform(min(5, cap), min(cap, 300))
 
 
 def shape(choices: Choices, least: Shape, budget: int) -> Shape:
@@ -59,7 +54,7 @@ def shape(choices: Choices, least: Shape, budget: int) -> Shape:
         else:
             extents[axis] = min(cap, extents[axis] - 1 + extent(choices, cap))
     if budget > LARGE and choices.chance(0.9):
-        choices.together(lambda: _fill(choices, extents, budget))
+        _fill(choices, extents, budget)
     return tuple(extents)
 
 
@@ -89,36 +84,19 @@ def reshaped(choices: Choices, source: Shape, ranks: tuple[int, ...] = RANKS) ->
     size, rank = math.prod(source), choices.pick(ranks)
     if size == 1 and 0 in ranks and (rank == 0 or choices.chance(0.4)):
         return ()
-    extents = [1] * max(rank, 1)
-    # Moving whole axes gives the flattens and squeezes of real models; moving primes gives all the rest.
-    factors = [n for n in source if n > 1]
-    if choices.chance(0.6):
-        factors = [prime for n in factors for prime in _primes(n)]
-    for factor in factors:
-        extents[choices.integer(0, len(extents) - 1)] *= factor
+    extents, factors = [1] * max(rank, 1), [n for n in source if n > 1]
+    if choices.chance(0.4):  # the same long axes with axes of 1 in other places, as before a broadcast
+        places = sorted(choices.permutation(len(extents))[: len(factors)]) + [-1] * len(factors)
+    else:
+        divisors = [math.gcd(n, choices.pick((1, 2, 3, 4, 30, 77))) for n in factors]
+        factors = [*divisors, *map(floordiv, factors, divisors)]
+        places = [choices.integer(0, len(extents) - 1) for _ in factors]
+    for place, factor in zip(places, factors, strict=False):
+        extents[place] *= factor
     return tuple(extents)
 
 
-def unsqueezed(choices: Choices, source: Shape) -> Shape:
-    """The same long axes, with axes of 1 in other places."""
-    extents = [n for n in source if n > 1]
-    for _ in range(min(choices.pick((1, 1, 1, 2, 0)), MAX_RANK - len(extents))):
-        extents.insert(len(extents) - choices.pick((0, choices.integer(0, len(extents)))), 1)
-    return tuple(extents)
-
-
-def _primes(number: int) -> list[int]:
-    found, factor = [], 2
-    while factor * factor <= number:
-        if number % factor:
-            factor += 1
-        else:
-            found.append(factor)
-            number //= factor
-    return [*found, number]
-
-
-def stretched(choices: Choices, source: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
+def stretched(choices: Choices, source: Shape, budget: int, rank: int) -> Shape:
     """A shape that `source` broadcasts to. It gains no axis past `rank`."""
     extents = [1] * min(choices.pick((0, 0, 1, 1, 2, 3)), rank - len(source)) + list(source)
     for axis in reversed(range(len(extents))):
@@ -137,28 +115,15 @@ def squeezed(choices: Choices, target: Shape) -> Shape:
     return tuple([1 if choices.chance(ones) else n for n in target[dropped:]])
 
 
-def partner(choices: Choices, other: Shape, budget: int, rank: int = MAX_RANK) -> Shape:
-    """A shape that broadcasts with `other`: the same one, a smaller one, or one that stretches it too."""
-    if (leading := _leading_parts(other, budget)) and choices.chance(0.5):
-        return choices.pick([leading[0], *leading])
-    if len(other) > 1 and other[-1] > 1 and choices.chance(0.1):  # a bias, the commonest broadcast of all
-        return other[-1:]
+def partner(choices: Choices, other: Shape, budget: int, rank: int) -> Shape:
+    """A shape that is likely to broadcast with `other`."""
     style = choices.integer(0, 9)
     if style < 3:
         return other
-    if style < 6:
+    if style < 5:
         return squeezed(choices, other)
-    larger = stretched(choices, other, budget, rank)
-    gap = len(larger) - len(other)
-    shared = [index >= gap and other[index - gap] > 1 for index in range(len(larger))]
-    return tuple([1 if keep and choices.chance(0.5) else n for n, keep in zip(larger, shared, strict=True)])
-
-
-def _leading_parts(shape: Shape, budget: int) -> list[Shape]:
-    """Its first axes, where they also fit its last. Aligned at the wrong end, they then raise no error."""
-    parts, most = [], max(budget, math.prod(shape))
-    for part in (shape[:rank] for rank in range(1, len(shape))):
-        with suppress(InvalidCase):
-            if max(part) > 1 and math.prod(broadcast_shape(shape, part)) <= most:
-                parts.append(part)
-    return parts
+    if style < 6:  # a bias, the commonest broadcast of all
+        return other[-1:]
+    if style < 7:  # if its first axes also fit its last, aligning them at the wrong end raises no error
+        return other[: choices.integer(1, max(1, len(other) - 1))]
+    return tuple([1 if choices.chance(0.25) else n for n in stretched(choices, other, budget, rank)])

@@ -1,12 +1,19 @@
 """Runs of ops that optimizers and fusing compilers look for. A uniform mix seldom builds them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
-from ..graph.ops import Arithmetic, Comparison, Logical
-from ..graph.tensor import QUANTIZED, DType
+from msgspec.structs import replace
 
-Table = Mapping[str, Sequence[DType]]  # each op that can be generated, with the dtypes that it takes
+from ..graph.ops import OPS, Arithmetic, Comparison, Constant, MaxPoolIndices
+from ..graph.tensor import DType, TensorType
+from . import extents
+from .builder import Builder, Request, ranks_for, slides
+from .nodes import add_node
+from .space import Space, Table
+from .twins import add_twin
 
 
 class Pattern(NamedTuple):
@@ -63,9 +70,7 @@ PATTERNS = (
     _chain(("conv2d", "conv2d", "pool", "clamp"), ("pool", *_ACTIVATION)),
     _chain(Comparison.ops, ("select", "select", "logical_and", "logical_or"), rejoins=None),
     *[_chain("pool", "pool")] * 2,
-    _chain(
-        ("pool", "pool", "add", "add", "mul", "conv2d"), _VIEW, ("dequantize", "dequantize", "pool", *_LINEAR)
-    ),
+    _chain(("pool", "pool", "add", "add", "mul", "conv2d"), _VIEW, ("dequantize", "pool", *_LINEAR)),
     _chain("dequantize", ("pad", "pad", "broadcast_to", *_VIEW)),
     _chain(("pad", "clamp", *_VIEW), "quantize"),
     _chain("quantize", "dequantize"),
@@ -76,58 +81,86 @@ PATTERNS = (
 _INTEREST = {"pool": 7, "mul": 5, "add": 4, "reshape": 4, "transpose": 4, "clamp": 4, "conv2d": 4}
 _INTEREST |= dict.fromkeys(("pad", "broadcast_to", "sub", "div", "quantize", "dequantize", *_EXTREME), 3)
 _INTEREST |= {"prelu": 2, "select": 2, "pow": 2}
-# Ops that differ in a detail count together.
-_FAMILIES = (Comparison.ops, Logical.ops)
-# The op that would undo another, which a rewrite may try to cancel across what lies between.
-UNDOES = {"quantize": "dequantize", "add": "sub", "mul": "div", "maximum": "minimum"}
-UNDOES |= {after: before for before, after in UNDOES.items()}
 
 
-def available(ops: Collection[str]) -> list[Pattern]:
-    """The patterns, each narrowed to the given ops."""
+def available(table: Table) -> list[Pattern]:
+    """The patterns, with each op after those that it says it follows, narrowed to the table's ops."""
+    fusions = [_chain(before, op) for op in table for before in OPS[op].follows]
     narrowed = (
-        pattern._replace(steps=tuple(tuple(op for op in step if op in ops) for step in pattern.steps))
-        for pattern in PATTERNS
+        pattern._replace(steps=tuple(tuple(op for op in step if op in table) for step in pattern.steps))
+        for pattern in (*PATTERNS, *fusions)
     )
     return [pattern for pattern in narrowed if all(pattern.steps)]
 
 
-def weighted_steps(ops: Collection[str]) -> list[tuple[str, ...]]:
-    """Each op, or family of ops, as often as it is of interest."""
-    alone = [op for op in ops if op != "constant" and not any(op in family for family in _FAMILIES)]
-    families = [own for family in _FAMILIES if (own := tuple(op for op in family if op in ops))]
-    return [(op,) for op in alone for _ in range(_INTEREST.get(op, 1))] + [
-        family for family in families for _ in range((len(family) + 1) // 2)
-    ]
+def of_interest(table: Table) -> list[str]:
+    """Each op, as often as it is of interest."""
+    return [*Counter({op: _INTEREST.get(op, 1) for op in table if op != "constant"}).elements()]
 
 
-def every_pair(table: Table) -> list[Pattern]:
+def every_pair(space: Space, table: Table) -> list[Pattern]:
     """Each op before each that can read it, and each beside its twin: what no list of patterns foresees."""
-    steps = weighted_steps(table)
-    fitting = {(a, b): bool(dtypes_for((a[0], b[0]), table)) for a in set(steps) for b in set(steps)}
-    pairs = [Pattern((a, b)) for a in steps for b in steps if fitting[a, b]]
-    repeats = [Pattern((step, step)) for step in steps if fitting[step, step]]
-    twins = [Pattern((step,), twinned=True) for step in steps]
-    return pairs + repeats * (len(steps) // 7) + twins * (1 + len(steps) // 6)
+    ops = of_interest(table)
+    fitting = {x: _chain(*x, rejoins=None) for x in product({*ops}, repeat=2) if dtypes_for(x, space, table)}
+    pairs = [fitting[a, b] for a in ops for b in ops if (a, b) in fitting]
+    repeats = [fitting[op, op] for op in ops if (op, op) in fitting]
+    twins = [Pattern(((op,),), twinned=True) for op in ops]
+    return pairs + repeats * (len(ops) // 7) + twins * (1 + len(ops) // 6)
 
 
-def dtypes_for(ops: Sequence[str], table: Table) -> list[DType]:
-    """The dtypes of a first operand that can pass through all of the ops in turn."""
-
-    def passes(dtype: DType) -> bool:
-        now: DType | None = dtype
-        for op in ops:
-            if now is None or (now not in table[op] and (op, now) != ("select", "bool")):
-                return False
-            now = _RESULT.get(op, now)
-        return True
-
-    return list(filter(passes, table[ops[0]]))
+def dtypes_for(ops: Sequence[str], space: Space, table: Table) -> list[DType]:
+    """The dtypes of a main operand that can pass through all of the ops in turn."""
+    first, *later = ops
+    if not later or issubclass(OPS[first], MaxPoolIndices):  # nothing may read indices
+        return [] if later else [*table[first]]
+    readable = {*dtypes_for(later, space, table), *(x.dtype for x in OPS[later[0]].signature.operands[:1])}
+    if (result := OPS[first].signature.result.dtype) == "T":
+        return [dtype for dtype in table[first] if dtype in readable]
+    return [*table[first]] if readable.intersection(space.dtypes_of(first, result)) else []
 
 
-_RESULT: dict[str, DType | None] = {
-    **dict.fromkeys(Comparison.ops, "bool"),
-    "quantize": QUANTIZED[0],
-    "dequantize": "float32",
-    "max_pool_indices": None,  # nothing may read it
-}
+def add_pattern(b: Builder, pattern: Pattern, sequels: Sequence[str] = ()) -> None:
+    """A pair may get one of the `sequels` as its third step."""
+    choices, theme = b.choices, b.theme
+    steps = [choices.pick(step) for step in pattern.steps]
+    if sequels and len(steps) == 2 and choices.chance(0.4):
+        third = steps[0] if choices.chance(0.25) else choices.pick(sequels)  # one may undo the other
+        steps += [third] if dtypes_for([*steps, third], b.space, b.table) else []
+    dtypes = dtypes_for(steps, b.space, b.table) or b.table[steps[0]]
+    dtype = choices.pick([dtypes[0], dtypes[0], *dtypes])
+    constants = choices.chance(0.55) if pattern.constants is None else pattern.constants
+    rejoins = choices.chance(0.25) if pattern.rejoins is None else pattern.rejoins
+    plain = choices.chance(0.45 if sum(map(slides, steps)) > 1 else 0.1)
+    # The first of the ops that need a certain rank sets it for all that come before.
+    needs = [next((op for op in steps[at:] if ranks_for(op) != extents.RANKS), None) for at in (1, 2, 3)]
+
+    def suits(kind: TensorType) -> bool:
+        return kind.dtype == dtype and b.takes(steps[0], kind) and kind.rank in ranks_for(needs[0])
+
+    source, first = b.recent(suits) if choices.chance(0.25) else None, None
+    for position, op in enumerate(steps):
+        if not b.room or (source and not b.takes(op, b.types[source])):
+            break
+        then = needs[position] or (steps[position + 1] if position + 1 < len(steps) else None)
+        b.theme = replace(theme, rank=max(ranks_for(then)), plain=plain)
+        if constants:  # a later step may share one with an earlier, as in x × c ÷ c
+            b.theme = replace(b.theme, constants=0.95, scalars=0.75, sharing=0.15 if position else 0)
+        dtype = dtype if dtype in b.table[op] else b.table[op][0]
+        partner = first if rejoins and then is None else None
+        source = add_node(b, Request(op, dtype, source, then, partner=partner))
+        read = [x for x in b.nodes[source].inputs if not isinstance(b.nodes.get(x), Constant)]
+        first = first or next(iter(read), None)
+        if isinstance(b.nodes[source], MaxPoolIndices):
+            break
+    if pattern.twinned and source and b.room:
+        _add_twins(b, source)
+    b.theme = theme
+
+
+def _add_twins(b: Builder, name: str) -> None:
+    """Rewrites also hoist what two operands have in common, as in transpose(a) + transpose(b)."""
+    twin = add_twin(b, name)
+    join, kind = b.choices.pick(("add", "add", "sub", "mul", "maximum", "less")), b.types[name]
+    readable = not isinstance(b.nodes[name], MaxPoolIndices)
+    if b.room and readable and kind.dtype in b.table.get(join, ()) and b.choices.chance(0.35):
+        add_node(b, Request(join, kind.dtype, name, partner=twin))

@@ -2,23 +2,17 @@
 
 from collections.abc import Collection, Iterable
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from ..graph.errors import UsageError, unknown
 from ..graph.limits import MAX_GRAPH_ELEMENTS, MAX_NODES, MAX_TENSOR_ELEMENTS
-from ..graph.ops import OPS, Comparison
-from ..graph.tensor import DTYPES, QUANTIZED, DType
+from ..graph.ops import OPS, Choice
+from ..graph.tensor import DTYPES, DType
 
 DEFAULT_MAX_NODES = 12
 DEFAULT_MAX_ELEMENTS = 2**17  # past 65,536, where a 16-bit index wraps
 
-# An op also involves one of these dtypes, whatever its operands are.
-_BROUGHT_ALONG: dict[str, tuple[DType, ...]] = {
-    **dict.fromkeys((*Comparison.ops, "select"), ("bool",)),
-    "max_pool_indices": ("int32",),
-    "quantize": QUANTIZED,
-    "dequantize": ("float32",),
-}
+Table = dict[str, tuple[DType, ...]]  # each op that can be generated, with the dtypes that it can be given
 
 
 class Space(Struct, frozen=True, kw_only=True):
@@ -29,7 +23,7 @@ class Space(Struct, frozen=True, kw_only=True):
     min_nodes: int = 1
     max_nodes: int = DEFAULT_MAX_NODES
     max_elements: int = DEFAULT_MAX_ELEMENTS
-    declared_ops: tuple[str, ...] = tuple(OPS)  # what the backends claim, which no case leaves
+    declared_ops: tuple[str, ...] = field(default_factory=lambda: tuple(OPS))  # no case leaves these
     declared_dtypes: tuple[str, ...] = DTYPES
 
     def __post_init__(self) -> None:
@@ -53,30 +47,34 @@ class Space(Struct, frozen=True, kw_only=True):
             declared_dtypes=tuple(name for name in self.declared_dtypes if dtypes is None or name in dtypes),
         )
 
-    def brought_along(self, op: str) -> tuple[DType, ...]:
-        """The dtypes available for the result or condition of an op that has its own."""
-        wanted = [name for name in _BROUGHT_ALONG[op] if name in self.declared_dtypes]
-        asked = [name for name in wanted if self.dtypes is None or name in self.dtypes]
-        return tuple(asked or (wanted if self.ops else ()))
+    def dtypes_of(self, op: str, variable: str) -> tuple[DType, ...]:
+        """Those that may stand where the op's signature has this dtype variable, attribute or dtype."""
+        definition = OPS[op]
+        if isinstance(attribute := definition.attribute_types.get(variable), Choice):
+            listed: Collection[str] = attribute.words
+        else:
+            listed = {**definition.signature.dtypes, "T": definition.dtypes(op)}.get(variable, [variable])
+        declared = [name for name in DTYPES if name in listed and name in self.declared_dtypes]
+        asked = [name for name in declared if self.dtypes is None or name in self.dtypes]
+        return tuple(asked or (declared if self.ops and variable != "T" else ()))
 
-    def operand_dtypes(self) -> dict[str, tuple[DType, ...]]:
-        """Each op that can be generated, with the dtypes that it can be given."""
-        usable = set(self.dtypes or DTYPES) & set(self.declared_dtypes)
+    def operand_dtypes(self) -> Table:
         table = {}
         for op in self.ops or OPS:
-            dtypes = tuple(name for name in OPS[op].dtypes(op) if name in usable)
-            if dtypes and op in self.declared_ops and (op not in _BROUGHT_ALONG or self.brought_along(op)):
-                table[op] = dtypes
+            signature = OPS[op].signature
+            needed = (*signature.operands[: signature.least], signature.result)
+            if op in self.declared_ops and all(self.dtypes_of(op, tensor.dtype) for tensor in needed):
+                table[op] = self.dtypes_of(op, "T")
         if not table:
-            raise UsageError(self._why_empty())
+            asked = f"ops {', '.join(self.ops or ['all'])} with dtypes {', '.join(self.dtypes or ['all'])}"
+            raise UsageError(f"no case can be made of {asked}: {self._why_empty()}")
         return table
 
     def _why_empty(self) -> str:
-        asked = f"ops {', '.join(self.ops or ['all'])} with dtypes {', '.join(self.dtypes or ['all'])}"
         if len(self.declared_ops) == len(OPS) and len(self.declared_dtypes) == len(DTYPES):
-            return f"no case can be made of {asked}: none of those ops takes any of those dtypes"
+            return "none of those ops takes any of those dtypes"
         ops, dtypes = (", ".join(names) or "none" for names in (self.declared_ops, self.declared_dtypes))
-        return f"no case can be made of {asked}: the backends have ops {ops} and dtypes {dtypes} in common"
+        return f"a backend has only ops {ops} and dtypes {dtypes}"
 
 
 def _names(what: str, given: Iterable[str] | None, valid: Collection[str]) -> tuple[str, ...] | None:

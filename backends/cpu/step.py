@@ -17,8 +17,9 @@ from .simd.views import Codec, View
 from .tensor import Tensor
 
 MAX_DIMENSIONS = 7  # im2col has one more than a tensor may
+_pack_address, _pack_coding = Struct("q").pack, Struct("qdd").pack
 # For each number of strides. Those that are absent are 0.
-_PACK_VIEW = [Struct(f"qqdd{n}q{8 * (MAX_DIMENSIONS - n)}x").pack for n in range(MAX_DIMENSIONS + 1)]
+_PACK_STRIDES = [Struct(f"{n}q{8 * (MAX_DIMENSIONS - n)}x").pack for n in range(MAX_DIMENSIONS + 1)]
 pack_range = Struct("qq").pack  # one dimension of a window
 _compiled: dict[Hashable, Compiled] = {}
 
@@ -27,10 +28,14 @@ def pack_window(window: Window) -> bytes:
     return b"".join([pack_range(start, end) for start, end, _ in window.dimensions])
 
 
-@lru_cache(1024)
 def strides_along(axes: str, layout: Layout, strides: Shape) -> Shape:
     """For each letter, the stride of that axis, or 0 if the layout has none."""
     return tuple([strides[layout.index(axis)] if axis in layout else 0 for axis in axes])
+
+
+@lru_cache(1024)
+def _packed_along(axes: str, layout: Layout, strides: Shape) -> bytes:
+    return _PACK_STRIDES[len(axes)](*strides_along(axes, layout, strides))
 
 
 class Operand(msgspec.Struct, gc=False):
@@ -72,7 +77,9 @@ class Step:
             tensor, strides, quant = operand.tensor, operand.strides, operand.quant
             flip = 0x80 if tensor.dtype == "int8" else 0
             zero, scale = (quant.zero_point + flip, quant.scale) if quant else (flip, 1)
-            self._views.append((tensor, operand.offset * tensor.itemsize, flip, zero, scale, strides))
+            rest, axes = _pack_coding(flip, zero, scale), strides if isinstance(strides, str) else ""
+            rest += b"" if axes else _PACK_STRIDES[len(strides)](*strides)
+            self._views.append((tensor, operand.offset * tensor.itemsize, rest, axes))
             key.append(operand.codec)
         numbers = sum(parameters, ())
         self._parameters = pack(f"{len(numbers)}q", *numbers)
@@ -101,11 +108,10 @@ class Step:
     def after_window(self) -> bytes:
         """The rest of what the kernel's pointer points to."""
         views = b""
-        for tensor, offset, flip, zero, scale, strides in self._views:
-            if isinstance(strides, str):
-                assert self.layout
-                strides = strides_along(strides, self.layout, tensor.strides)
-            views += _PACK_VIEW[len(strides)](tensor.address + offset, flip, zero, scale, *strides)
+        for tensor, offset, rest, axes in self._views:
+            views += _pack_address(tensor.address + offset) + rest
+            if axes:
+                views += _packed_along(axes, self.layout, tensor.strides)
         return views + self._parameters
 
     def run(self, windows: Sequence[bytes]) -> None:

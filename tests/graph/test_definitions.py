@@ -19,7 +19,7 @@ from graphparity.graph.ops import OPS, Axis, AxisSet, Direct, InvalidDefinition,
 from graphparity.graph.ops.drawing import drawn, main_shape
 from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import DTYPES, NUMBERS, NUMPY_DTYPE, Quant, TensorType
-from graphparity.strategies.choices import SeededChoices
+from graphparity.strategies.choices import Choices
 
 SAME = "T[*s], T[*s] -> T[*s]"
 
@@ -176,7 +176,7 @@ def test_axes_with_one_label_have_one_extent_in_generated_cases():
 
 @pytest.mark.parametrize("op", ["matmul", "softmax", "concat", "add", "select", "dequantize", "quantize"])
 def test_what_is_drawn_from_a_definition_is_valid_and_takes_every_count_of_operands(op):
-    choices, definition, counts = SeededChoices(op), OPS[op], set()
+    choices, definition, counts = Choices(op), OPS[op], set()
     for _ in range(100):
         dtype, rank = choices.pick(definition.dtypes(op)), choices.pick(definition.signature.ranks())
         shape = main_shape(definition, rank, lambda: choices.integer(1, 3))

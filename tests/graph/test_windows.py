@@ -8,7 +8,7 @@ from hypothesis.errors import InvalidArgument
 
 from graphparity.graph.errors import UsageError
 from graphparity.graph.windows import Dimension, Window, merge_dimensions
-from graphparity.strategies.execution import execution_windows
+from graphparity.strategies import execution_windows
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 

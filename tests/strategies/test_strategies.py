@@ -54,7 +54,9 @@ def test_cases_keep_to_their_arguments(case):
 
 @pytest.mark.parametrize("special", [np.isnan, np.isneginf, lambda x: x == np.finfo(np.float32).max])
 def test_values_reach_the_special_ones(special):
-    assert special(smallest(gs.values((3,)), lambda tensor: special(tensor.array).any()).array).any()
+    array = smallest(gs.values((3,)), lambda tensor: special(tensor.array).any()).array
+    assert special(array).any()
+    assert (special(array) | (array == 0)).all()
 
 
 def test_hypothesis_shrinks_a_case_to_one_small_node():
@@ -139,7 +141,7 @@ def test_declared_lists_bind_even_the_dtypes_that_an_op_brings_along():
     space = Space(ops=("less", "add")).claimed_by(None, ["float32"])
     assert space.operand_dtypes() == {"add": ("float32",)}
     with pytest.raises(UsageError, match="valid ones are"):
-        gs.cases(ops=["softmax"])
+        gs.cases(ops=["softmux"])
 
 
 def test_a_campaign_soon_has_each_op_read_each_other_and_look_alikes_side_by_side():

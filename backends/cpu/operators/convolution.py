@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -138,7 +138,7 @@ def _by_group(layout: ops.Layout, image: int, group: int, member: int, pixel: Sh
 
 
 def _transposed(matrix: Operand) -> Operand:
-    across, down, *outer = matrix.strides
+    across, down, *outer = cast(Shape, matrix.strides)
     return replace(matrix, strides=(down, across, *outer))
 
 
