@@ -10,13 +10,18 @@ from pkgutil import resolve_name
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
-from ..graph.errors import unknown  # noqa: E402
+from ..graph.errors import UsageError, unknown  # noqa: E402
+from ..graph.plugins import load_inherited_plugins  # noqa: E402
 from .base import Backend  # noqa: E402
 from .registry import BUILT_IN, resolve  # noqa: E402
 from .serve import serve  # noqa: E402
 
 
 def load(name: str) -> Backend:
+    try:
+        load_inherited_plugins()
+    except UsageError as error:
+        sys.exit(str(error))
     if name in BUILT_IN:
         entry = BUILT_IN[name]
         if missing := [package for package in entry.requires if not find_spec(package)]:

@@ -151,7 +151,7 @@ class Source:
         return [node.name for node in graph.nodes if (node.name, node.op) not in self.native]
 
     @classmethod
-    def kinship(cls, case: Case) -> Hashable | None:
+    def join_key(cls, case: Case) -> Hashable | None:
         """Cases with the same answer may be joined into one. None is for a case that is to run alone."""
         return True
 

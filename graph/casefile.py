@@ -11,6 +11,7 @@ from .case import Case
 from .documents import Document, from_document, to_document
 from .errors import InvalidCase
 from .limits import MAX_FILE_BYTES, MAX_NESTING
+from .plugins import load_plugins
 
 # Top-level keys that say where a case came from. They are no part of the case itself.
 NOTES = ("found_on", "known")
@@ -26,6 +27,7 @@ _KEYWORD_CASE = {
 
 
 def load_case(path: str | PathLike[str]) -> Case:
+    load_plugins()
     return load_with_notes(Path(path))[0]
 
 

@@ -12,4 +12,5 @@ class InvalidCase(UsageError, ValueError):
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    return f"unknown {what} {name!r}; valid ones are {', '.join(valid)}"
+    advice = "; for an op of your own, pass --plugin MODULE" if what == "op" else ""
+    return f"unknown {what} {name!r}; valid ones are {', '.join(valid)}{advice}"

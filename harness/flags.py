@@ -38,6 +38,7 @@ FLAGS = {
     ),
     "timeout": Flag("timeout", "10s", "The least time that one case gets. [default: 10s]"),
     "passes": Flag("pass", "MODULE:FUNCTION", "An optimizer pass of your own to test.", repeatable=True),
+    "plugins": Flag("plugin", "MODULE", "A module that defines ops of your own.", repeatable=True),
     "known": Flag("known", "DIR", "A folder of known findings, which fail no run.", repeatable=True),
     "out": Flag("out", "DIR", "The run's folder. [default: reports/latest]"),
 }

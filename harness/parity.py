@@ -11,6 +11,7 @@ from msgspec import structs
 from ..backends.registry import DEFAULT_BACKENDS
 from ..graph.case import Case
 from ..graph.errors import UsageError
+from ..graph.ops import OPS
 from ..graph.passes import Pass
 from ..graph.text import printable
 from .campaign.checker import Checker
@@ -64,7 +65,8 @@ def assert_parity(
     least = _min_checked(min_checked)
     specs = (backends,) if isinstance(backends, str) else tuple(backends)
     folders = (known,) if isinstance(known, str | PathLike) else known
-    checker, findings = _checker(specs, tuple(passes), tuple(Path(x).resolve() for x in folders), timeout)
+    folders = tuple(Path(x).resolve() for x in folders)
+    checker, findings = _checker(specs, tuple(passes), folders, timeout, tuple(OPS))
 
     for runner in checker.panel.values():  # others share it
         runner.timeout = timeout
@@ -102,7 +104,7 @@ def _min_checked(given: float | None) -> float | None:
 
 @lru_cache(maxsize=32)
 def _checker(
-    backends: tuple[str, ...], passes: tuple[Pass, ...], known: tuple[Path, ...], timeout: float
+    backends: tuple[str, ...], passes: tuple[Pass, ...], known: tuple[Path, ...], timeout: float, ops: object
 ) -> tuple[Checker, dict[str, Finding]]:
-    """Kept between calls, so that a fault is shrunk once however often Hypothesis meets it."""
+    """Kept between calls, so that a fault is shrunk once. New `ops` need new runners."""
     return Checker(open_panel(backends, timeout), passes, load_known(known), from_files=True), {}

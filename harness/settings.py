@@ -12,6 +12,7 @@ import msgspec
 from msgspec import structs
 
 from ..graph.errors import UsageError, unknown
+from ..graph.plugins import load_plugins
 from .campaign.options import Options
 
 _TYPES = {field.name: field.type for field in structs.fields(Options)}
@@ -24,7 +25,9 @@ _PART = re.compile(rf"({_NUMBER})\s*({'|'.join(_SECONDS)})\s*")
 def options_from(flags: Mapping[str, Any], start: Path | None = None) -> Options:
     """A flag that is None or empty was not given. The search for pyproject.toml goes up from `start`."""
     given = _fields({key: value for key, value in flags.items() if value not in (None, "", (), [])}, Path())
+    load_plugins(plugins := given.pop("plugins", ()))  # first, since the file may name their ops
     configured = _configured(start or Path.cwd())
+    configured["plugins"] = (*plugins, *configured.get("plugins", ()))
     if given.keys() & _LIMITS:
         configured = {key: value for key, value in configured.items() if key not in _LIMITS}
     return Options(**configured | given)
@@ -82,9 +85,9 @@ def _fields(table: Mapping[str, Any], home: Path) -> dict[str, Any]:
 def _converted(name: str, value: Any, home: Path) -> Any:
     if name in ("time", "timeout"):
         return seconds(value)
-    if name in ("backends", "passes", "known", "ops", "dtypes"):
+    if name in ("backends", "passes", "plugins", "known", "ops", "dtypes"):
         value = [value] if isinstance(value, str | Path) else value
-        if value == [] and name not in ("passes", "known"):
+        if value == [] and name not in ("passes", "plugins", "known"):
             raise UsageError("the list is empty")
     converted = msgspec.convert(value, _TYPES[name], dec_hook=lambda _, text: home / _path(text))
     if name in ("ops", "dtypes"):

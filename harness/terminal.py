@@ -8,6 +8,7 @@ from textwrap import indent
 
 from ..backends.protocol import Cpu
 from ..backends.registry import BUILT_IN
+from ..graph.plugins import plugin_flags
 from ..graph.reference import accepted_outputs
 from ..graph.text import case_text, graph_text, printable, values_text
 from .runs.records import OPTIMIZER, Finding
@@ -48,7 +49,7 @@ def replay_command(finding: Finding, case_file: Path) -> str:
     if finding.spec and finding.spec not in BUILT_IN:
         words += ["--pass" if finding.backend == OPTIMIZER else "--backend", finding.spec]
     # Into a folder of its own, or the replay would set aside the run that the other findings are in.
-    return shell_line([*words, "--out", "reports/replay"])
+    return shell_line([*words, *plugin_flags(), "--out", "reports/replay"])
 
 
 def details(finding: Finding, folder: Path | None = None) -> str:

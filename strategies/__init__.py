@@ -9,6 +9,7 @@ from hypothesis.errors import InvalidArgument
 from ..graph.case import Case, Graph
 from ..graph.limits import MAX_RANK
 from ..graph.ops import LAYOUTS, Layout, Sliding, WindowAxis
+from ..graph.plugins import load_plugins
 from ..graph.tensor import QUANTIZED, DType, Quant, Shape, Tensor, TensorType
 from ..graph.windows import Dimension, Window
 from . import data, extents
@@ -40,6 +41,7 @@ def cases(
     max_elements: int = DEFAULT_MAX_ELEMENTS,
 ) -> st.SearchStrategy[Case]:
     """Graphs with values and hints. They have fan-out, constants and several outputs."""
+    load_plugins()
     # Space takes any iterable of names, and keeps a tuple.
     space = Space(ops=ops, dtypes=dtypes, max_nodes=max_nodes, max_elements=max_elements)  # type: ignore[arg-type]
     generator = Generator(space)

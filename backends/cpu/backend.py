@@ -3,11 +3,12 @@
 import numba
 
 from ...graph.case import Case
-from ...graph.ops import Layout, Node, Sliding
+from ...graph.ops import OPS, Layout, Node, Sliding
 from ...graph.tensor import Array
 from ..base import Backend
 from .operators import configure, tensors_of
 from .scheduler import Scheduler
+from .support import support
 
 OTHER_LAYOUT: dict[Layout, Layout] = {"NCW": "NWC", "NCHW": "NHWC", "NCDHW": "NDHWC"}
 OTHER_LAYOUT |= {last: first for first, last in OTHER_LAYOUT.items()}
@@ -19,6 +20,7 @@ class CpuBackend(Backend):
 
     def __init__(self, threads: int = 1) -> None:
         self.scheduler = Scheduler(threads)
+        self.ops = [op for op in OPS if support(op, OPS[op].dtypes(op)[0]) != "unsupported"]
 
     def run_node(self, node: Node, operands: list[Array], case: Case) -> Array:
         tensors = tensors_of(node, operands, case.graph.types)

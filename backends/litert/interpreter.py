@@ -34,7 +34,7 @@ class LiteRt(NumpySource):
         return Operators.has_lowering(op, dtype)  # any graph may need that route
 
     @classmethod
-    def kinship(cls, case: Case) -> Hashable | None:
+    def join_key(cls, case: Case) -> Hashable | None:
         # Only the converter is slow, and a case in other company would not reach it.
         return Converted.converts(case.graph) or None
 

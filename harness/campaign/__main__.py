@@ -23,6 +23,8 @@ def listen(descriptor: int, orders: SimpleQueue[Message]) -> None:
                 if isinstance(order, Stop):
                     break
                 orders.put(order)
+        except UsageError as error:  # a plugin that cannot be imported here
+            orders.put(Failed(str(error)))
         finally:
             interrupts.requested.set()
             orders.put(Stop())
@@ -40,7 +42,9 @@ def serve() -> None:
         reports.write(encode(message))
         reports.flush()
 
-    if not isinstance(job := orders.get(), Job):
+    if isinstance(job := orders.get(), Failed):
+        report(job)
+    if not isinstance(job, Job):
         return
     try:
         worker = Worker(*job)

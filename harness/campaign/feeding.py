@@ -53,7 +53,7 @@ class Feeder:
         greeting = runner.greeting
         self._join_key: Callable[[Case], Hashable | None] = _same_hints
         if greeting.compiles and greeting.built_in:
-            self._join_key = resolve(BUILT_IN[greeting.name].source).kinship
+            self._join_key = resolve(BUILT_IN[greeting.name].source).join_key
         self.joins = _FIRST_JOINED if greeting.compiles else 1  # how many cases go into one, for now
         self.withheld: list[Task] = []
         self._waiting: list[Task] = []

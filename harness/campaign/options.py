@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ...backends.registry import DEFAULT_BACKENDS
 from ...graph.errors import UsageError
+from ...graph.plugins import load_plugins
 from ...strategies.space import DEFAULT_MAX_ELEMENTS, DEFAULT_MAX_NODES, Space
 from ..flags import FLAGS
 
@@ -17,6 +18,7 @@ MAX_WORKERS = 1024
 class Options(Struct, frozen=True, kw_only=True):
     backends: tuple[str, ...] = DEFAULT_BACKENDS
     passes: tuple[str, ...] = ()  # the user's own, as module:function; they run before the built-in ones
+    plugins: tuple[str, ...] = ()  # modules that define the user's own ops
     known: tuple[Path, ...] = ()  # folders of known findings, besides the one that ships
     cases: int | None = None
     time: float | None = None  # seconds; with neither limit, DEFAULT_SECONDS
@@ -43,6 +45,7 @@ class Options(Struct, frozen=True, kw_only=True):
             raise UsageError(f"min-checked must be from 0 to 1, not {self.min_checked}")
         if self.seed is not None and not 0 <= self.seed < 2**63:
             raise UsageError(f"seed must be from 0 to {2**63 - 1}, not {self.seed}")
+        load_plugins(self.plugins)  # in a worker process too, as it unpickles its job
         self.space()
 
     @property

@@ -1,6 +1,7 @@
 """A soak: a campaign on every core or on a cluster, which carries on where its folder left off."""
 
 from contextlib import closing
+from itertools import pairwise
 
 from msgspec import structs
 
@@ -73,6 +74,7 @@ def _continuing(run: Run, options: Options, shard: Shard | None) -> Options:
     specs = _specs(summary)
     stored_and_given = {
         "backend": (sorted(specs), sorted(map(canonical, options.backends))),
+        "plugin": (tuple(x for flag, x in pairwise(summary.command) if flag == "--plugin"), options.plugins),
         "ops": (summary.ops, space.ops),
         "dtypes": (summary.dtypes, space.dtypes),
         "seed": (summary.seed, summary.seed if options.seed is None else options.seed),

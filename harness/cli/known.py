@@ -37,13 +37,14 @@ def add(
         typer.Option(metavar="DIR", help="[default: the first `known` of pyproject.toml, or reports/known]"),
     ] = None,
     name: Annotated[str, typer.Option(help="The file's name. [default: the finding's id]")] = "",
+    plugins: flags.Plugins = None,
 ) -> None:
     """Store a finding as known, so that it is still shown but fails no run."""
     from ..runs.folder import load_finding
     from ..settings import options_from
     from ..triage.known import LOCAL_FOLDER, add_known, extend_known
 
-    options, path = options_from({}), Path(finding)
+    options, path = options_from({"plugins": plugins}), Path(finding)
     folders = (
         (path, path.parent, options.out / "findings" / finding)
         if path.exists()
@@ -76,13 +77,13 @@ def add(
 
 
 @app.command("list")
-def list_known(known: flags.Known = None) -> None:
+def list_known(known: flags.Known = None, plugins: flags.Plugins = None) -> None:
     """Show your own known findings, and those that ship with graphparity."""
     from ...graph.text import printable
     from ..settings import options_from
     from ..triage.known import load_known
 
-    for entry, _ in load_known(options_from({"known": known}).known):
+    for entry, _ in load_known(options_from({"known": known, "plugins": plugins}).known):
         who = f"{', '.join([entry.backend, *entry.also_on])} {entry.versions}".strip()
         print(
             printable(

@@ -24,6 +24,7 @@ def report(
         list[str] | None,
         typer.Option("--pass", metavar="MODULE:FUNCTION", help="Likewise, a pass of your own."),
     ] = None,
+    plugins: flags.Plugins = None,
     min_checked: flags.MinChecked = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("reports/combined"),
 ) -> None:
@@ -38,8 +39,9 @@ def report(
     from ..settings import options_from
     from .display import exit_as
 
+    given = {"backends": backends, "passes": passes, "plugins": plugins, "min_checked": min_checked}
+    options = options_from(given)
     merged = merge([load_run(path) for path in runs])
-    options = options_from({"backends": backends, "passes": passes, "min_checked": min_checked})
     if options.min_checked is not None:  # otherwise each run is held to its own
         for _, summary in merged.runs:
             summary.min_checked = options.min_checked

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..campaign.replaying import Stored
 
 
-_REPLAY_FLAGS = ("backends", "min_checked", "timeout", "passes", "known", "out")
+_REPLAY_FLAGS = ("backends", "min_checked", "timeout", "passes", "plugins", "known", "out")
 
 
 @takes(*FLAGS)

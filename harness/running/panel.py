@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...backends.registry import BUILT_IN
+from ...graph.plugins import runner_environment
 from ..runs.records import OPTIMIZER
 from .runner import Runner, command_for
 
-_runners: dict[tuple[str, int], Runner] = {}
+_runners: dict[tuple[object, ...], Runner] = {}
 
 
 def canonical(spec: str) -> str:
@@ -22,7 +23,7 @@ def open_panel(specs: Sequence[str], timeout: float) -> dict[str, Runner]:
         command_for(spec)  # a misspelt name is refused before anything is launched
     runners = []
     for index, spec in enumerate(specs):
-        key = (spec, specs[:index].count(spec))
+        key = (spec, specs[:index].count(spec), *runner_environment().values())
         if key not in _runners:
             _runners[key] = Runner(spec, timeout)
         runners.append(_runners[key])

@@ -6,7 +6,7 @@ import selectors
 import signal
 import subprocess
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import psutil
@@ -16,7 +16,7 @@ _READ_SIZE = 1 << 18
 
 
 class Process:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         # The guard's input closes when we die, even by SIGKILL, and it then kills the whole process group.
         # That group is also out of reach of Ctrl-C, which is ours to handle.
         self._guard = subprocess.Popen(
@@ -29,7 +29,7 @@ class Process:
         pipe = subprocess.PIPE
         try:
             self._child = subprocess.Popen(
-                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, process_group=self._guard.pid
+                command, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, process_group=self._guard.pid
             )
         except OSError:
             self._guard.communicate()

@@ -1,6 +1,7 @@
 """One backend's process: started, timed, and replaced whenever it breaks."""
 
 import math
+import os
 import platform
 import shlex
 import sys
@@ -16,6 +17,7 @@ from ...backends.protocol import PROTOCOL, Greeting, Reply
 from ...backends.registry import BUILT_IN
 from ...graph.errors import UsageError, unknown
 from ...graph.ops import OPS
+from ...graph.plugins import runner_environment
 from ...graph.reference import trait_problem
 from ...graph.tensor import DTYPES
 from .. import interrupts
@@ -96,7 +98,7 @@ class Runner:
 
     def _launch(self) -> Process:
         try:
-            self._process = Process(self._command)
+            self._process = Process(self._command, os.environ | runner_environment())
         except OSError as error:
             raise UsageError(f"backend {self.spec!r} would not start: {error}") from None
         self._greeted, self._since = False, time.monotonic()

@@ -78,6 +78,6 @@ def test_a_slow_backend_that_is_hung_when_time_runs_out_is_waited_for(monkeypatc
 
 
 def test_only_graphs_for_the_converter_are_joined_for_litert():
-    kinship = resolve(BUILT_IN["litert"].source).kinship
-    assert {kinship(case) for case in generated(30, ops=["add"], dtypes=["float32"])} == {True}
-    assert {kinship(case) for case in generated(30, ops=["add"], dtypes=["int8"])} == {None}
+    join_key = resolve(BUILT_IN["litert"].source).kinship
+    assert {join_key(case) for case in generated(30, ops=["add"], dtypes=["float32"])} == {True}
+    assert {join_key(case) for case in generated(30, ops=["add"], dtypes=["int8"])} == {None}
