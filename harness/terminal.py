@@ -18,7 +18,8 @@ _CASE_LINES = 40
 
 
 def headline(finding: Finding) -> str:
-    who = printable(f"{finding.backend} {finding.version}".strip())
+    libraries = "".join(f" (with {name} {version})" for name, version in finding.libraries.items())
+    who = printable(f"{finding.backend} {finding.version}".strip() + libraries)
     return f"{finding.id}  {who}: {printable(finding.title)}"
 
 

@@ -15,10 +15,22 @@ from ..errors import UsageError
 from ..ops import OPS, Fact, Node
 from ..ops.node import attribute_defaults
 from .of_cases import OF_CASES
-from .of_nodes import family, of_definition
+from .of_nodes import NOTABLE_VALUES, family, of_definition
 from .site import Ranges, Site
 
-__all__ = ["Fact", "Facts", "Site", "Value", "all_keys", "fact_named", "facts", "family", "features", "needs"]
+__all__ = [
+    "NOTABLE_VALUES",
+    "Fact",
+    "Facts",
+    "Site",
+    "Value",
+    "all_keys",
+    "fact_named",
+    "facts",
+    "family",
+    "features",
+    "needs",
+]
 
 Value = int | set[str]
 
@@ -99,7 +111,10 @@ def all_keys() -> dict[str, Fact]:
 
 def fact_named(key: str) -> Fact:
     """The fact behind a key, which can word it. A misspelt key is an error."""
-    if key not in (valid := all_keys()):
-        hint = "".join(f"; did you mean {close}?" for close in get_close_matches(key, valid, 1))
-        raise UsageError(f"unknown fact {key!r}{hint}")
-    return valid[key]
+    owner, _, name = key.partition(".")
+    of_ops = (of_definition(cls) for op, cls in OPS.items() if (cls.family or op) == owner)
+    for table in (OF_CASES.get(owner, {}), *of_ops):
+        if name in table:
+            return table[name]
+    hint = "".join(f"; did you mean {close}?" for close in get_close_matches(key, all_keys(), 1))
+    raise UsageError(f"unknown fact {key!r}{hint}")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..case import Case
-from ..ops import Constant, Fact, Pad
+from ..ops import Broadcasting, BroadcastTo, Constant, Fact, Pad, Transpose
 from ..tensor import Array, Tensor
 
 ORDINARY_MAGNITUDE = 64  # the reducer's plainest values stay below this
@@ -56,6 +56,32 @@ def _storages(case: Case) -> set[str]:
     return {storage for storage in case.hints.memory.values() if storage != "contiguous"}
 
 
+def _is_contiguous(memory: str, shape: tuple[int, ...]) -> bool:
+    """Whether the storage comes to the same as the plain one, as it may where extents are 1."""
+    if memory == "channels_last":
+        return math.prod(shape[1:2]) == 1 or math.prod(shape[2:]) == 1
+    return memory == "contiguous" or math.prod(shape[:-1] if memory == "padded" else shape) == 1
+
+
+def _reads_strided(case: Case) -> bool:
+    """Whether a framework that makes views would hand some node an operand that is not contiguous."""
+    graph = case.graph
+    strided = {
+        x for x, memory in case.hints.memory.items() if not _is_contiguous(memory, graph.types[x].shape)
+    }
+    for node in graph.nodes:
+        operands = graph.operand_types(node)
+        stretches = any(kind.size < graph.types[node.name].size for kind in operands)
+        if not strided.isdisjoint(node.inputs) or (stretches and isinstance(node, Broadcasting)):
+            return True
+        moved = (
+            [axis for axis in node.perm if operands[0].shape[axis] > 1] if isinstance(node, Transpose) else []
+        )
+        if moved != sorted(moved) or (stretches and isinstance(node, BroadcastTo)):
+            strided.add(node.name)
+    return False
+
+
 def _shapes(case: Case) -> list[tuple[int, ...]]:
     return [(), *(kind.shape for kind in case.graph.inputs.values())]
 
@@ -65,6 +91,7 @@ _TABLES = {
         Fact("nodes", "{} nodes", lambda case: sum(bool(node.inputs) for node in case.graph.nodes), 2),
         Fact("outputs", "{} outputs", lambda case: len(case.graph.outputs), 2),
         Fact("constant", "a constant operand", lambda case: any(not x.inputs for x in case.graph.nodes)),
+        Fact("strided", "an operand that is not contiguous", _reads_strided),
         Fact("shared", "a value used twice", _is_shared),
         Fact(
             *("passthrough", "an input that is also an output"),

@@ -10,6 +10,7 @@ from ..ops.signature import ORDINALS
 from ..tensor import Quant
 from .site import Site
 
+NOTABLE_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5)  # those that rewrites look for
 _LENIENT = frozenset({"nan_in_minmax"})
 
 
@@ -37,6 +38,7 @@ _OF_ANY = (
     Fact("scale", "scale ≠ 1", lambda at: any(quant.scale != 1 for quant in _quants(at))),
     Fact("requantizes", "two different quants", lambda at: len(_quants(at)) > 1, feature="requantized"),
     Fact("operand_scale", "an operand's scale of {}", _scale_words),
+    Fact("terms", "{} terms in each result", lambda at: at.node.work(*at.operands) // at.result.size, 2),
     Fact("lone", "a result of one element", lambda at: at.result.size == 1),
     Fact("folded", "operands that are all constant", lambda at: at.node.name in at.graph.foldable()),
     Fact("folded_operand", "a constant {} operand", _folded_operands),
@@ -55,10 +57,15 @@ def _of_operand(slot: int) -> Iterator[Fact]:
     def holds(at: Site) -> list[str]:
         return at.words(at.range(at.node.inputs[slot]), at.operands[slot]) if at.operands[slot:] else []
 
+    def notable(at: Site) -> list[str]:
+        own = at.range(at.node.inputs[slot]) if at.operands[slot:] and not at.operands[slot].quant else None
+        return [f"{value:g}" for value in NOTABLE_VALUES if own and own.is_exact and (own.low == value).all()]
+
     def maker(at: Site) -> str | None:
         return (node.op if (node := at.maker(slot)) else "input") if at.operands[slot:] else None
 
     yield Fact(ORDINALS[slot], f"{{}} in the {ORDINALS[slot]} operand", holds, lazy=True)
+    yield Fact(f"{ORDINALS[slot]}_is", f"a {ORDINALS[slot]} operand of {{}}", notable, lazy=True)
     yield Fact(f"{ORDINALS[slot]}_from", f"a {ORDINALS[slot]} operand from {{}}", maker)
 
 

@@ -2,14 +2,15 @@
 
 import heapq
 import math
-from itertools import count
+from itertools import chain, count
 
 from msgspec import structs
 
-from ..runs.records import OPTIMIZER, Finding
-from ..triage.features import features
-from ..triage.ledger import Sighting, best_match
-from ..triage.triggers import looks_alike
+from ...graph.facts import facts
+from ..runs.records import Finding
+from ..triage.grouping import common_trigger
+from ..triage.ledger import Sighting
+from ..triage.triggers import matching
 from .recorder import Recorder
 from .schedule import Schedule
 from .worker import Sighted
@@ -63,18 +64,19 @@ class Intake:
             if finding:
                 recorder.discard(finding)
             signature = sighting.signature and structs.replace(sighting.signature, id=identity)
-            sighting = Sighting(identity, finding and structs.replace(finding, id=identity), signature)
+            finding = finding and structs.replace(finding, id=identity)
+            sighting = Sighting(identity, finding, signature, sighting.form or signature)
         recorder.sighted(index, sighting)
 
     def _twin(self, finding: Finding, knew: frozenset[str]) -> str | None:
         """The finding that the worker would have taken this one for, had it heard of it in time."""
-        if finding.known or not finding.trigger or finding.backend == OPTIMIZER:
+        if finding.known or not finding.trigger:
             return None
-        ledger = self._recorder.ledger
-        unheard = [entry for entry in ledger.like(finding.backend, finding.symptom) if entry.id not in knew]
-        # A guess must not excuse a new bug, so known findings are left out.
-        unheard = [entry for entry in unheard if not self._recorder.findings[entry.id].known]
-        found = features(finding.sent)
-        alike = (entry for entry in unheard if looks_alike(entry, finding.trigger, found))
-        twin = best_match(unheard, found) or next(alike, None)
-        return twin.id if twin else None
+        alike, findings = (
+            self._recorder.ledger.like(finding.backend, finding.symptom),
+            self._recorder.findings,
+        )
+        # A known finding must show its behaviour, which takes a runner.
+        unheard = [each for each in alike if each.id not in knew and not findings[each.id].known]
+        grouped = (each for each in unheard if common_trigger(each, finding.signatures()[0]))
+        return next((twin.id for twin in chain(matching(unheard, facts(finding.sent)), grouped)), None)

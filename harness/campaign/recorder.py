@@ -14,6 +14,7 @@ from ..runs.folder import RunFolder
 from ..runs.records import Finding, Signature
 from ..runs.summary import BackendEntry, FindingEntry, Summary
 from ..runs.tally import Tally
+from ..triage.behaviour import combined
 from ..triage.ledger import Ledger, Sighting
 from .events import Advanced, Found, Listener, Started, ignore
 from .schedule import is_to_do
@@ -50,6 +51,7 @@ class Recorder:
         self.met: Counter[str] = Counter()  # in this invocation
         self.ledger = Ledger()
         self._entries = {entry.id: entry for entry in summary.findings}
+        self.widened: set[str] = set()  # the findings whose records have changed since they were saved
         self._unlisted: set[str] = set()
         self._rough: dict[str, Finding] = {}  # cut short, and to be replaced when their cases come again
         for finding in findings or ():
@@ -57,8 +59,7 @@ class Recorder:
             if not finding.shrinkage.complete and is_to_do(summary, finding.first_case):
                 self._rough[finding.id] = finding  # its trigger is a guess, and could hide other faults
             else:
-                signature = Signature(finding.id, finding.backend, finding.symptom, finding.trigger)
-                self.ledger.signatures.append(signature)
+                self.ledger.signatures += finding.signatures()
         self._earlier_seconds = summary.seconds
         self._started = self._saved = self._checkpointed = time.monotonic()
 
@@ -98,9 +99,19 @@ class Recorder:
             # The first case comes twice if its worker was lost.
             self._entries[identity].count += index != self.findings[identity].first_case
             self.met[identity] += 1
+            if sighting.form and not self.findings[identity].known:
+                self._widen(self.findings[identity], sighting.form)
         else:
             return  # of a finding past the run's limit
         self.ledger.record(sighting)
+
+    def _widen(self, finding: Finding, form: Signature) -> None:
+        """So that `known add` covers every form in which the run has met the bug."""
+        if form.trigger not in finding.triggers:
+            finding.other_triggers += (form.trigger,)
+        if finding.behaviour and form.behaviour:
+            finding.behaviour = combined(finding.behaviour, form.behaviour)
+        self.widened.add(finding.id)
 
     def rough_draft_of(self, index: int, finding: Finding) -> Finding | None:
         """What was saved of this very failure by a worker that was stopped in mid-shrink."""
@@ -185,6 +196,8 @@ class Recorder:
     def save(self) -> None:
         self._saved = self._checkpointed = time.monotonic()
         if self.folder:
+            while self.widened:
+                self.folder.save_finding(self.findings[self.widened.pop()])
             self.folder.save_summary(self.summary)
             write_reports(self.folder, self.summary, list(self.findings.values()))
 

@@ -107,9 +107,11 @@ def _shard_text(shard: Shard) -> str:
 
 def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:
     """Known findings come and go between two invocations."""
-    greeting = Greeting(protocol=PROTOCOL, name=finding.greeted_as, version=finding.version)
+    greeting = Greeting(
+        protocol=PROTOCOL, name=finding.greeted_as, version=finding.version, built_in=bool(finding.built_in)
+    )
     identity = finding.known.id if finding.known else finding.id
     for entry in known:
         if entry.concerns(greeting) and (entry.known.id == identity or entry.explains(finding)):
-            return entry.known
+            return entry.without_witnesses
     return None

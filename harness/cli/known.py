@@ -1,14 +1,14 @@
 """The `known` commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ...graph.errors import UsageError
 from . import flags
 
-app = typer.Typer(help="List known findings, or add one.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="List, add or refresh known findings.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
@@ -42,7 +42,8 @@ def add(
     """Store a finding as known, so that it is still shown but fails no run."""
     from ..runs.folder import load_finding
     from ..settings import options_from
-    from ..triage.known import LOCAL_FOLDER, add_known, extend_known
+    from ..triage.keeping import add_known, extend_known
+    from ..triage.known import LOCAL_FOLDER
 
     options, path = options_from({"plugins": plugins}), Path(finding)
     folders = (
@@ -69,11 +70,34 @@ def add(
         versions=versions,
         arguable=arguable,
         within_codes=within_codes,
-        also_on=also_on or (),
+        also_on=tuple(also_on or ()),
     )
     print(f"added {target}")
     if target.parent.resolve() not in [known.resolve() for known in (*options.known, LOCAL_FOLDER)]:
         print(f"runs use it with: --known {target.parent}")
+
+
+@app.command()
+@flags.takes("backends", "passes", "timeout")
+def refresh(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="FILE_OR_DIR...", help="Known findings, or folders of them.")
+    ],
+    **given: Any,
+) -> None:
+    """Run known findings again, and rewrite their cases, triggers, witnesses and scripts."""
+    from ...graph.text import printable
+    from ..campaign import refreshing
+    from ..campaign.replaying import case_files
+    from ..settings import options_from
+
+    options = options_from(given)
+    for file in [file for path in paths for file in case_files(path)]:
+        rewritten = refreshing.refresh(file, options, chosen=bool(given["backends"]))
+        print(
+            printable(f"rewrote {file}" if rewritten else f"left {file} as it is: it does not fail here"),
+            flush=True,
+        )
 
 
 @app.command("list")

@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Merge runs into one report, and tell new findings from those of a baseline."""
     from ...graph.text import printable
-    from ..reporting.comparison import compare
+    from ..campaign.comparing import compare
     from ..reporting.files import check_destination, write_report
     from ..reporting.merging import merge
     from ..reporting.text import report_lines

@@ -50,7 +50,7 @@ class ParityTest(pytest.Item):
         try:
             with interrupts.handled():
                 recorder = job()
-                self._setup.run.add(recorder.summary, recorder.met)
+                self._setup.run.add(recorder)
         except interrupts.Interrupted:
             raise KeyboardInterrupt from None
         if recorder.summary.state == "interrupted":

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from ...graph.errors import UsageError
 from ..campaign.events import Event, Found, Started
+from ..campaign.recorder import Recorder
 from ..reporting import set_aside_earlier_run, write_reports
 from ..reporting.merging import merge_backends
 from ..runs.folder import Run, RunFolder, load_run, load_summary
@@ -42,9 +43,11 @@ class SharedRun:
                         (entry,) = (entry for entry in self._test.findings if entry.id == finding.id)
                         summary.findings.append(msgspec.structs.replace(entry, count=0))
 
-    def add(self, test: Summary, met: Counter[str]) -> None:
-        """`met` says how often the test met each finding."""
-        with self._summary() as (_, summary):
+    def add(self, recorder: Recorder) -> None:
+        test, met = recorder.summary, recorder.met
+        with self._summary() as (folder, summary):
+            for identity in recorder.widened:
+                folder.save_finding(recorder.findings[identity])
             listed = [entry.id for entry in test.findings]
             met_before = {entry.id for entry in summary.findings if entry.count}
             for entry in summary.findings:

@@ -5,11 +5,12 @@ Stored findings must open in every later release: give a new field a default, an
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...backends.protocol import Cpu
 from ...backends.registry import BUILT_IN
 from ...graph.case import Case
+from ...graph.documents import Document
 from ...graph.tensor import Tensor
 
 FORMAT = 1
@@ -26,15 +27,47 @@ class Symptom(Struct, frozen=True):
     sign: str  # what was wrong (values, shape, dtype), an error without its numbers, a signal, or a pass
 
 
-class Condition(Struct, frozen=True, omit_defaults=True):
-    """What a trigger asks of a feature: one of some values, or at least (or exactly) a number."""
+class Condition(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What a trigger asks of a fact: one of some words, or a number within bounds."""
 
     among: tuple[str, ...] = ()
     least: int = 0
-    exactly: bool = False
+    most: int | None = None
+    modulus: int = 1
+    remainders: tuple[int, ...] = (0,)
+    exactly: bool = False  # as 0.1.0 wrote `most`, into which it is read
+
+    def __post_init__(self) -> None:
+        if self.modulus < 1:
+            raise ValueError("a modulus is 1 or more")
+        if self.exactly:
+            structs.force_setattr(self, "most", self.least)
+            structs.force_setattr(self, "exactly", False)
 
 
 Trigger = dict[str, Condition]
+
+
+class Witness(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A case with what the backend did on it. It stays a document until it is needed, as few ever are."""
+
+    case: Document
+    right: bool = False
+    output: str = ""  # the first one whose values were wrong
+    gave: Document | str = ""  # that tensor, or else what was wrong in words
+
+
+class Behaviour(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How a bug was seen to act. A failure that acts otherwise is another bug, whatever its trigger."""
+
+    gives: tuple[ValueWord, ...] = ()  # every wrong value is one of these
+    within_codes: int | None = None  # no quantized result is further off
+    leaks: bool = False  # an element may be wrong for a value that it does not read
+    separable: bool = False  # an element is wrong in the same way when it is computed alone
+    varies: Literal["", "by build", "by run"] = (
+        ""  # whether one case has been seen to give other wrong values
+    )
+    witnesses: tuple[Witness, ...] = ()
 
 
 class Signature(Struct, frozen=True):
@@ -44,6 +77,7 @@ class Signature(Struct, frozen=True):
     backend: str
     symptom: Symptom
     trigger: Trigger
+    behaviour: Behaviour | None = None
 
 
 class Known(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -56,11 +90,13 @@ class Known(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     arguable: bool = False
     versions: str = ""  # a specifier such as ">=2.13,<2.15"; empty for any version
     seen_in: tuple[str, ...] = ()
+    cpu: Cpu | None = None  # that gave the witnesses
     symptom: Symptom
     triggers: tuple[Trigger, ...]  # any one of them
-    within_codes: int | None = None  # a quantized result that is further off is another bug
-    gives: tuple[ValueWord, ...] = ()  # a wrong value that is none of these is another bug
+    within_codes: int | None = None  # these two are the user's own limits, and hold beside the behaviour's
+    gives: tuple[ValueWord, ...] = ()
     also_on: tuple[str, ...] = ()  # patterns such as "torch-*": backends that may have the same bug
+    behaviour: Behaviour | None = None
 
 
 class WrongOutput(Struct, frozen=True):
@@ -90,12 +126,15 @@ class Finding(Struct, kw_only=True):
     spec: str  # the --backend text; for a wrong pass the --pass text, which is empty if it is built in
     greeted_as: str = ""
     version: str = ""
+    libraries: dict[str, str] = {}  # the versions of what else it ran on, such as a converter
     built_in: bool | None = None  # whether one of our own runners gave it; None only in a stored record
     machine: str = ""
     cpu: Cpu | None = None
     allow: tuple[str, ...] = ()
     symptom: Symptom
     trigger: Trigger = {}
+    other_triggers: tuple[Trigger, ...] = ()  # of the other forms in which the run met the same cause
+    behaviour: Behaviour | None = None
     title: str
     message: str  # where it was wrong, what was accepted and what came; or the error
     needs: tuple[str, ...] = ()  # such as "rounding=ceil"
@@ -118,6 +157,15 @@ class Finding(Struct, kw_only=True):
     def __post_init__(self) -> None:
         if self.built_in is None:
             self.built_in = self.spec in BUILT_IN or "graphparity.backends" in self.spec
+
+    @property
+    def triggers(self) -> tuple[Trigger, ...]:
+        return self.trigger, *self.other_triggers
+
+    def signatures(self) -> list[Signature]:
+        return [
+            Signature(self.id, self.backend, self.symptom, each, self.behaviour) for each in self.triggers
+        ]
 
     @property
     def explanation(self) -> str:

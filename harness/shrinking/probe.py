@@ -21,10 +21,12 @@ class Failing(NamedTuple):
 class Probe:
     """Once the budget is spent, or a stop is requested, nothing more is run."""
 
-    def __init__(self, check: Callable[[Trial], Verdict], seconds: float = SECONDS) -> None:
+    def __init__(
+        self, check: Callable[[Trial], Verdict], seconds: float = SECONDS, attempts: int = ATTEMPTS
+    ) -> None:
         self._check = check
         self._started = time.monotonic()
-        self._seconds = seconds
+        self._seconds, self._attempts = seconds, attempts
         self._verdicts: dict[int, Verdict] = {}
         self._stopped = False
         self.attempts = 0
@@ -36,7 +38,9 @@ class Probe:
         return time.monotonic() - self._started
 
     def spent(self, share: float = 1) -> bool:
-        return self._stopped or self.attempts >= share * ATTEMPTS or self.seconds > share * self._seconds
+        return (
+            self._stopped or self.attempts >= share * self._attempts or self.seconds > share * self._seconds
+        )
 
     def ends(self, share: float) -> bool:
         """Like `spent`, for a step whose result is the worse for stopping."""

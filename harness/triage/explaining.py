@@ -1,205 +1,209 @@
 """Finds out by experiment what a minimal failure needs, and what does not matter."""
 
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from ...graph.case import Case
-from ...graph.errors import InvalidCase
-from ...graph.ops import Sliding
+from ...graph.facts import Value, facts
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported, fails_with
-from ..runs.records import Condition, Symptom, Trigger
+from ..running.verdict import Failure, Verdict, fails_with
+from ..runs.records import Condition, Trigger
 from ..shrinking.draft import Draft
 from ..shrinking.fillings import refilled, scrambled
+from ..shrinking.neighbours import neighbours
 from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import EDITORS, candidates
 from ..shrinking.value_edits import counted, is_counted
-from .features import Features, features
-from .triggers import (
-    INCIDENTAL,
-    WIDESPREAD,
-    essentials,
-    gains,
-    generalized,
-    name_of,
-    unmet,
-    with_exact_numbers,
-)
-from .variants import variants
+from .separating import Description, described, rank, separating
+from .triggers import KERNEL, WIDESPREAD, holds, is_about_values, name_of, unmet
+from .variations import other_values
 
-_SIBLINGS = ({"avg", "l2"}, {"max", "indices"}, {"maximum", "minimum"}, {"equal", "not_equal"})
 _SHARE = 0.85  # of the budget; the rest is for the last shrink
-_REFILL_SHARE = 0.5
-_BY_ABSENCE = ("pointwise", "strided", "padded", "skips", "unit_extent", "single")
-_MOST_ESCAPES = 6
-_REFILLS = 16  # of a neighbour that passes, where the fault needs particular values
-_MOST_CANDIDATES = 24  # of each editor, in the search for escapes
+_MOST_DOUBTS = 7
+_AROUND_A_DOUBT = 48  # neighbours
+_REFILLS = 6  # of a neighbour that passes, where the fault needs particular values
 
 
-class Explanation(NamedTuple):
-    trigger: Trigger
-    indifferent: list[str]  # features whose value was changed to no effect
-    complete: bool = True  # if not, the trigger also holds all that was never put to the test
+class Sample(NamedTuple):
+    trial: Trial
+    facts: Description
+    failure: Failure | None
 
 
-def explain(
-    minimal: Failing,
-    probe: Probe,
-    allowed: Callable[[Case], bool] = lambda _: True,
-    is_known: Callable[[Failure, Features], bool] = lambda *_: False,
-) -> Explanation:
-    """Cases that are not `allowed`, and failures that are known, have another cause and so show nothing."""
-    symptom, draft = minimal.failure.symptom, Draft(minimal.trial.case)
-    own = features(minimal.trial.case)
-    needs_values = not is_counted(draft) and any(key.startswith("values.") for key in own)
-    ignored = ("values.",) * (not needs_values) + ("input.",) * bool(draft.nodes)
-    own = {key: value for key, value in own.items() if not key.startswith(ignored)}
-    if ranks := {len(node.layout) for node in draft.nodes.values() if isinstance(node, Sliding)}:
-        # The layout says this, and better.
-        own = {key: value for key, value in own.items() if name_of(key) != "rank" or value not in ranks}
-    failing, passing, complete = [own], [], not probe.cut_short
-    for edited, other_kernel in _valid_variants(draft):
-        if probe.ends(_SHARE):
-            complete = False
-            break
-        case = edited.case()
-        if case is None or case == minimal.trial.case:
-            continue
-        found, verdict = features(case), probe(Trial(case))
-        if isinstance(verdict, Unsupported):
-            continue
-        shown = case if fails_with(verdict, symptom) else None
-        if verdict is None and not needs_values:  # these very values may mask the fault in another op
-            shown = _with_other_values(case, symptom, probe)
-        if verdict is None and not shown and not is_counted(draft) and case.graph != minimal.trial.case.graph:
-            shown = _with_like_values(case, minimal, probe)
-        if shown and shown is not case:
-            found, verdict = features(shown), probe(Trial(shown))
-        if shown and isinstance(verdict, Failure) and is_known(verdict, found):
-            continue
-        # Another kernel shares the fault only if it needs the same things.
-        simpler = escapes(_common(own, found), shown, symptom, probe) if shown and other_kernel else ()
-        if shown and not any(allowed(other.trial.case) for other in simpler):
-            failing.append(found)
-        else:
-            passing.append(found)
-    trigger = generalized(failing, passing)
-    if not is_counted(draft):  # a neighbour with more to do may have passed for want of the right values
-        trigger = {key: condition for key, condition in trigger.items() if name_of(key) not in _BY_ABSENCE}
-    # A larger neighbour may have passed for want of the right values, unless even its shape matters.
-    if is_counted(draft) or any(name_of(key) == "square" for key in trigger):
-        trigger = with_exact_numbers(trigger, failing, passing)
-    if not complete:
-        trigger = _untested(failing) | {
-            key: c for key, c in trigger.items() if name_of(key) not in INCIDENTAL
-        }
-    _keep_ops_apart(trigger, own)
-    varied = [
-        key
-        for key, value in own.items()
-        if isinstance(value, set) and any(f.get(key, value) != value for f in failing)
-    ]
-    return Explanation(trigger, [key for key in varied if key not in trigger], complete)
+class Explanation:
+    """The cases that were run around a minimal failure, and the trigger that accounts for them."""
 
+    def __init__(self, minimal: Failing, probe: Probe, examine: Callable[[Trial], Verdict]) -> None:
+        """`examine` runs a case through the probe, and keeps the work of other bugs out of its verdict."""
+        self._minimal, self._probe, self._examine = minimal, probe, examine
+        self.symptom = minimal.failure.symptom
+        self._is_plain = is_counted(Draft(minimal.trial.case))
+        self._values, self._tried = np.random.default_rng(0), set[bytes]()
+        self.failing = [Sample(minimal.trial, described(minimal.trial.case), minimal.failure)]
+        self.passing: list[Sample] = []
+        self._faulty_kernels: set[tuple[str, str]] = (
+            set()
+        )  # they fail even without a need, by a bug of their own
 
-def _valid_variants(draft: Draft) -> Iterator[tuple[Draft, bool]]:
-    try:
-        yield from variants(draft)
-    except InvalidCase:  # a neighbour would pass the size limits
-        return
+        case = minimal.trial.case
+        # Other kernels come last: if the budget ends first, a trigger that leaves them out is still sound.
+        near = {other_kernel: list[Case]() for other_kernel in (False, True)}
+        for other in neighbours(case):
+            near[bool(self._other_kernel(facts(other)))].append(other)
+        self._sort(self.run(near[False], refills=True))
+        of_values = list(self.run(other_values(case, self._values)))
+        self._values_matter = not self._is_plain or not all(sample.failure for sample in of_values)
+        self._sort(of_values)
+        self.trigger = self._separating(self.failing)
+        self._settle_doubts()
+        unblamed = (x for x in near[True] if self._other_kernel(facts(x)).isdisjoint(self._faulty_kernels))
+        self._sort(self.run(unblamed, refills=True))
+        self.trigger = self._separating(self.failing)
+        self._keep_ops_apart()
+        self.complete = not probe.cut_short
+        if not self.complete:
+            self.trigger = self._untested() | self.trigger
 
+    @property
+    def indifferent(self) -> list[str]:
+        """The facts whose word was changed to no effect."""
+        own = self.failing[0].facts
+        return [
+            key
+            for key, value in own.items()
+            if isinstance(value, set)
+            and key not in self.trigger
+            and any(sample.facts.get(key, value) != value for sample in self.failing)
+        ]
 
-def _with_other_values(case: Case, symptom: Symptom, probe: Probe) -> Case | None:
-    draft, rng = Draft(case), np.random.default_rng(0)
-    for filled in (counted(draft), *(scrambled(draft, rng, *ends) for ends in ((1, 3), (-4, 4), (16, 63)))):
-        if other := filled.case():
-            verdict = probe(Trial(other))
-            if fails_with(verdict, symptom):
-                return other
-    return None
+    def adopts(self, failing: Failing) -> bool:
+        """Take in a further failure, unless the trigger would then hold of cases that pass."""
+        return self._adopts(Sample(failing.trial, described(failing.trial.case), failing.failure))
 
-
-def _with_like_values(case: Case, minimal: Failing, probe: Probe) -> Case | None:
-    """A neighbour that differs in shape or layout alone, with other values of the kinds that failed."""
-    own, draft, rng = features(minimal.trial.case), Draft(case), np.random.default_rng(0)
-    if any(name_of(key) != "layout" for key in gains(own, features(case))):
-        return None
-    for _ in range(_REFILLS):
-        other = refilled(draft, rng, Draft(minimal.trial.case)).case()
-        if other and not any(key.startswith("values.") for key in gains(own, features(other))):
-            if probe.spent(_REFILL_SHARE):
-                break
-            if fails_with(probe(Trial(other)), minimal.failure.symptom):
-                return other
-    return None
-
-
-def _untested(failing: list[Features]) -> Trigger:
-    """The words that no failing case did without. For all that is known, each of them is needed."""
-    return {
-        key: Condition(among=tuple(sorted(words)))
-        for key, words in failing[0].items()
-        if isinstance(words, set)
-        and name_of(key) not in INCIDENTAL
-        and all(found.get(key) == words for found in failing)
-    }
-
-
-def _common(first: Features, second: Features) -> Trigger:
-    return {
-        key: condition for key, condition in generalized([first, second], []).items() if not condition.among
-    }
-
-
-def _keep_ops_apart(trigger: Trigger, own: Features) -> None:
-    """Two ops that both fail on next to anything are more likely two faults than one."""
-    specific = any(
-        not c.among and (name_of(key) not in ("extent", "size") or c.least > 2) for key, c in trigger.items()
-    )
-    for key, condition in trigger.items():
-        ops, words = set(condition.among), own[key]
-        if name_of(key) == "op" and not specific and len(ops) < WIDESPREAD and ops not in _SIBLINGS:
-            trigger[key] = Condition(among=tuple(sorted(words if isinstance(words, set) else ())))
-
-
-def needs_no_more(trigger: Trigger, minimal: Case, probe: Probe) -> bool:
-    """Whether a case differs from an earlier finding by chance alone.
-
-    A cause of its own has a need of its own: some simpler case passes, though it has all the trigger's.
-    """
-    needs, draft, observed = essentials(trigger), Draft(minimal), features(minimal)
-    if not needs or unmet(needs, observed):
-        return False
-    own = {key: Condition(least=value) for key, value in observed.items() if isinstance(value, int)}
-    for editor in EDITORS:
-        for _, _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
-            found = features(candidate)
-            if unmet(own, found) and not unmet(needs, found) and probe(Trial(candidate)) is None:
+    def _adopts(self, sample: Sample) -> bool:
+        if not holds(self.trigger, sample.facts):
+            trigger = self._separating([*self.failing, sample])
+            if len(self._unexplained(trigger)) > len(self._unexplained(self.trigger)):
                 return False
-    return not probe.spent()  # what was not run shows nothing
+            self.trigger = trigger
+        self.failing.append(sample)
+        return True
 
-
-def escapes(trigger: Trigger, case: Case, symptom: Symptom, probe: Probe) -> Iterator[Failing]:
-    """Simpler cases that lack one of the trigger's needs and fail all the same: the work of another cause."""
-    needs = {
-        key: condition
-        for key, condition in trigger.items()
-        if not condition.among or name_of(key) in ("rounding", "special")
-    }
-    tried = {frozenset[str]()}
-    draft = Draft(case)
-    for editor in EDITORS if needs else ():
-        for _, _, candidate in islice(candidates(editor, draft), _MOST_CANDIDATES):
-            found = features(candidate)
-            missing = unmet(needs, found)
-            if missing in tried or any(key not in found for key in trigger if name_of(key) == "op"):
-                continue
-            tried.add(missing)
-            verdict = probe(trial := Trial(candidate))
-            if fails_with(verdict, symptom):
-                yield Failing(trial, verdict)
-            if len(tried) > _MOST_ESCAPES:
+    def run(self, cases: Iterable[Case], refills: bool = False) -> Iterator[Sample]:
+        """A case that is declined, or fails in some other way, shows nothing."""
+        for case in cases:
+            if self._probe.ends(_SHARE):
                 return
+            trial = Trial(case)
+            if trial.request.line in self._tried:
+                continue
+            self._tried.add(trial.request.line)
+            verdict = self._examine(trial)
+            for other in map(Trial, self._refills(case)) if verdict is None and refills else ():
+                if fails_with(second := self._examine(other), self.symptom):
+                    trial, verdict = other, second
+                    break
+            if verdict is None or fails_with(verdict, self.symptom):
+                yield Sample(trial, described(trial.case), verdict)
+
+    def _refills(self, case: Case) -> Iterator[Case]:
+        """A neighbour may pass only because its values mask the fault."""
+        draft, own = Draft(case), Draft(self._minimal.trial.case)
+        if self._is_plain:
+            drafts = [
+                counted(draft),
+                scrambled(draft, self._values, -4, 4),
+                scrambled(draft, self._values, 1, 63),
+            ]
+        else:
+            drafts = [refilled(draft, self._values, own) for _ in range(_REFILLS)]
+        return filter(None, (each.case() for each in drafts))
+
+    def _sort(self, samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            (self.failing if sample.failure else self.passing).append(sample)
+
+    def _separating(self, failing: list[Sample]) -> Trigger:
+        def kept(sample: Sample) -> Description:
+            found = sample.facts
+            return (
+                found if self._values_matter else {k: v for k, v in found.items() if not is_about_values(k)}
+            )
+
+        # Where values matter, a larger case may well pass for want of the right ones.
+        return separating(list(map(kept, failing)), list(map(kept, self.passing)), weak=self._is_plain)
+
+    def _unexplained(self, trigger: Trigger) -> list[Sample]:
+        return [sample for sample in self.passing if holds(trigger, sample.facts)]
+
+    def _settle_doubts(self) -> None:
+        """Look around one passing case for each need, and around one that the trigger cannot account for.
+
+        That shows which of several facts it was that healed the case, and whether it passed by chance.
+        """
+        examined: set[frozenset[str]] = set()
+        rng = Random(0)
+        for _ in range(_MOST_DOUBTS):
+            doubts = [(lacks, x) for lacks, x in self._doubts() if lacks not in examined]
+            if not doubts:
+                return
+            lacks, doubt = min(doubts, key=lambda pair: len(pair[0]))
+            examined.add(lacks)
+            around = list(neighbours(doubt.trial.case))
+            samples = self.run(rng.sample(around, min(len(around), _AROUND_A_DOUBT)))
+            self._weigh(doubt, lacks, list(samples))
+
+    def _doubts(self) -> Iterator[tuple[frozenset[str], Sample]]:
+        """Passing cases, each with what it lacks. Another kernel needs no further reason to pass."""
+        for sample in self.passing:
+            lacks = unmet(self.trigger, sample.facts)
+            if not any(name_of(key) in KERNEL and key in sample.facts for key in lacks):
+                yield lacks, sample
+
+    def _weigh(self, doubt: Sample, lacks: frozenset[str], samples: list[Sample]) -> None:
+        alike = [sample for sample in samples if lacks <= unmet(self.trigger, sample.facts)]
+        if 2 * sum(bool(sample.failure) for sample in alike) > len(alike):  # it passed by chance
+            self.passing.remove(doubt)
+        else:
+            self.passing += [sample for sample in samples if not sample.failure]
+            for sample in alike if lacks else ():
+                self._faulty_kernels |= self._other_kernel(sample.facts) if sample.failure else set()
+        self.trigger = self._separating(self.failing)
+        for sample in samples:
+            if sample.failure and not self._other_kernel(sample.facts):
+                self._adopts(sample)
+        self.trigger = self._separating(self.failing)
+
+    def _other_kernel(self, found: Mapping[str, Value]) -> set[tuple[str, str]]:
+        """The ops, dtypes and layouts that a case has in place of the minimal one's."""
+        return {
+            (key, word)
+            for key, own in self.failing[0].facts.items()
+            if name_of(key) in KERNEL and isinstance(own, set) and isinstance(words := found.get(key), set)
+            for word in words - own
+        }
+
+    def _keep_ops_apart(self) -> None:
+        """Two ops that both fail on anything at all are more likely two faults than one."""
+        if any(name_of(key) not in KERNEL for key in self.trigger):
+            return
+        for key, condition in self.trigger.items():
+            if name_of(key) == "op" and len(condition.among) < WIDESPREAD:
+                own = self.failing[0].facts[key]
+                self.passing += [s._replace(failure=None) for s in self.failing if s.facts[key] != own]
+                self.failing = [sample for sample in self.failing if sample.facts[key] == own]
+        self.trigger = self._separating(self.failing)
+
+    def _untested(self) -> Trigger:
+        """The plainest facts that all the failing cases have. For all that is known, they are needed."""
+        untested = {}
+        for key, own in self.failing[0].facts.items():
+            values = [sample.facts.get(key) for sample in self.failing]
+            if not rank(key) or key.startswith("hints.") or name_of(key) in ("extent", "rank"):
+                if isinstance(own, set) and values.count(own) == len(values):
+                    untested[key] = Condition(among=tuple(sorted(own)))
+                elif None not in values and isinstance(own, int):
+                    untested[key] = Condition(least=min(x for x in values if isinstance(x, int)))
+        return untested

@@ -3,32 +3,40 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from ...graph.case import Case
 from ...graph.errors import UsageError
+from ...graph.facts import facts, family
 from ..interrupts import Interrupted
 from ..running.trial import Trial
 from ..running.verdict import Failure, fails_with
-from ..runs.records import Signature, Stability, Trigger
+from ..runs.records import OPTIMIZER, Signature, Stability
+from ..shrinking.cost import all_elements
 from ..shrinking.cutting import cut_to, operations
 from ..shrinking.localizing import last_node_alone, localize
 from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import Reducer
-from .explaining import Explanation, escapes, explain, needs_no_more
-from .features import Features, family, features
+from . import wording
+from .behaviour import combined
+from .explaining import Explanation
+from .grouping import common_trigger
+from .isolating import Isolation
 from .known import KnownCase
-from .ledger import Backoff, Ledger, Provisional, Sighting, best_match
-from .minimizing import with_fewest_elements, with_fewest_needs
-from .recognizing import Recognizer
-from .subject import HANG_PATIENCE, Subject
-from .triggers import comes_near, finding_id, looks_alike, rules_out, same_cause, unmet, widened
+from .ledger import Backoff, Ledger, Sighting
+from .minimizing import escapes, on_the_difference, with_fewest_elements, with_fewest_needs, within
+from .recognizing import Recognizer, concerning
+from .subject import FATAL, HANG_PATIENCE, Subject
+from .surveying import surveyed, tested_for_variation
+from .triggers import finding_id, matching, unmet
+from .witnesses import witness_of
 from .writeup import Writer
 
 _MOST_CAUSES = 16  # in one case
+_MOST_STRAYS = 4  # of the witnesses that show a second bug
 _INTERMITTENT_TRIES = 10
 _REPEATS_SHARE = 0.1  # of the budget, to see whether a failure comes every time
-_FATAL = {"crash", "hang"}  # these cost a new process, or a long wait, each time
+_BRIEF_SHRINK = (3.0, 150)  # seconds and attempts, for a known finding
+_WITNESS_ELEMENTS = 1500  # of a repeat
 FROM_OUTSIDE = {f"was killed by SIG{name}" for name in ("KILL", "TERM", "INT", "HUP")}
 
 
@@ -36,23 +44,21 @@ class Investigator:
     def __init__(
         self, subject: Subject, ledger: Ledger, known: Sequence[KnownCase], writer: Writer, thorough: bool
     ) -> None:
-        """A `thorough` one looks behind every repeat for a second cause, and not only behind some."""
+        """A `thorough` one looks behind every repeat for a second cause, as the cases of a file deserve."""
         self._subject, self._ledger, self._writer, self._thorough = subject, ledger, writer, thorough
-        self._recognizer = Recognizer(subject, ledger, known)
+        self._recognizer = Recognizer(subject, ledger, concerning(subject, known), thorough)
         self._audits = Backoff(factor=2, longest=64)
         self._shrinks = Backoff(factor=2, longest=16)
         self._shrunk_to: dict[object, str] = {}
         self._quarantine = Backoff(factor=4, longest=4096)
-        self._provisional = Provisional(subject.name)
 
     def avoids(self, trial: Trial) -> bool:
         """Whether to withhold a case that would only repeat a crash or a hang."""
         name = self._subject.name
-        fatal = [s for s in self._ledger.signatures if s.symptom.kind in _FATAL and s.backend == name]
+        fatal = [s for s in self._ledger.signatures if s.symptom.kind in FATAL and s.backend == name]
         if self._thorough or not fatal:
             return False
-        match = best_match(fatal, features(trial.case))
-        return match is not None and self._quarantine.skips(match.id)
+        return any(self._quarantine.skips(match.id) for match in matching(fatal, facts(trial.case))[:1])
 
     def causes(self, case: Case, trial: Trial, failure: Failure) -> Iterator[Sighting]:
         """The caller records each sighting in the ledger before it asks for the next."""
@@ -71,18 +77,17 @@ class Investigator:
                 if sighting := self._unshrunk(start, "not examined"):
                     yield sighting
                 raise
-            if sighting and (
-                sighting.id not in seen or sighting.signature not in (None, *self._ledger.signatures)
-            ):
+            pending += self._recognizer.strays[:_MOST_STRAYS]
+            self._recognizer.strays.clear()
+            if sighting and (sighting.id not in seen or sighting.signature):
                 seen.add(sighting.id)
                 yield sighting
 
     def _cause(self, start: Failing, pending: list[Failing]) -> Sighting | None:
         """One cause of the failure. What it leaves unexplained is added to `pending`."""
         symptom = start.failure.symptom
-        if symptom.kind in _FATAL and not self._thorough:
-            met = self._ledger.like(self._subject.name, symptom)
-            if repeat := best_match(met, features(start.trial.case)):
+        if symptom.kind in FATAL and not self._thorough:
+            for repeat in matching(self._ledger.like(self._subject.name, symptom), facts(start.trial.case)):
                 self._quarantine.in_vain(repeat.id)
                 return Sighting(repeat.id)
         if symptom.kind == "hang":
@@ -96,33 +101,33 @@ class Investigator:
         looks_further = start.failure.symptom.kind != "hang"  # where each try could cost a timeout
         if looks_further:
             pending += self._rest(start.trial, culprit.trial.case)
-        found = features(culprit.trial.case)
-        if match := self._recognizer.match(culprit.failure, found):
-            sighting = self._repeat(match, start, culprit, probe)
-            if looks_further and (self._thorough or not self._audits.skips(match.id)):
-                self._audits.in_vain(match.id)
-                pending += islice(escapes(match.trigger, culprit.trial.case, match.symptom, probe), 1)
-            return sighting
+        if match := self._recognizer.match(culprit):
+            if looks_further and self._thorough:
+                pending += islice(escapes(match.trigger, culprit, probe), 1)
+            return self._repeat(match, start, culprit)
+        if changed := self._changed(start, culprit, probe):
+            return changed
 
-        likeness = self._likeness(culprit.failure, found)
+        likeness = self._likeness(culprit)
         if not self._thorough and self._shrinks.skips(likeness):
             return Sighting(self._shrunk_to[likeness])
         result = self._investigate(start, culprit, probe)
-        if result and not result.finding:
+        # Only a finding that fails the run anyway may be credited with failures that nobody has looked at.
+        if result and not result.finding and result.id not in self._recognizer.known:
             self._shrinks.in_vain(likeness)
             self._shrunk_to[likeness] = result.id
-        elif looks_further and result and result.signature and result.signature.trigger and not probe.spent():
+        elif looks_further and result and result.finding and result.finding.trigger and not probe.spent():
             pending.append(culprit)  # the shrink may have found one of two causes
         return result
 
     def _localize(self, start: Failing, probe: Probe) -> Failing:
         symptom = start.failure.symptom
-        keys = {key for entry in self._recognizer.signatures(start.failure) for key in entry.trigger}
+        keys = {key for entry in self._recognizer.signatures(symptom) for key in entry.trigger}
         suspects = [node.name for node in start.trial.case.graph.nodes if f"{family(node)}.op" in keys]
 
         def fits(failure: Failure) -> bool:
             # A wrong shape in one node is often an error in the next.
-            return failure.symptom == symptom or not {failure.symptom.kind, symptom.kind} & _FATAL
+            return failure.symptom == symptom or not {failure.symptom.kind, symptom.kind} & FATAL
 
         return localize(start, probe, fits, suspects)
 
@@ -135,27 +140,61 @@ class Investigator:
                 return [Failing(rest, verdict)]
         return []
 
-    def _repeat(self, match: Signature, start: Failing, culprit: Failing, probe: Probe) -> Sighting:
-        """A known finding is written up when the run first meets it."""
+    def _repeat(self, match: Signature, start: Failing, culprit: Failing) -> Sighting:
+        """A known finding is written up when the run first meets it, with the case that failed here."""
         if match.id in self._ledger.counts:
-            return Sighting(match.id, signature=match)
-        entry = self._recognizer.known[match.id]
-        minimal = self._recognizer.stored_failure(entry)
-        if minimal is None:
-            minimal = Reducer(
-                culprit, probe, lambda case: not unmet(match.trigger, features(case))
-            ).to_fewest_needs()
-        finding = self._writer.shrunk(
-            match.id, self._subject, start, minimal, Explanation(match.trigger, []), probe
-        )
-        finding.known = entry.known
-        return Sighting(match.id, finding, match)
+            return Sighting(match.id, form=self._as_witness(match, culprit))
+        probe = Probe(self._subject.check, *_BRIEF_SHRINK)
+        if self._thorough and culprit.failure.symptom.kind not in FATAL:
+            probe = Probe(self._subject.check)
+        shown = culprit if culprit.failure.symptom.kind == "hang" else within(match.trigger, culprit, probe)
+        finding = self._writer.shrunk(self._subject, match, start, shown, probe)
+        finding.known = self._recognizer.known[match.id].without_witnesses
+        return Sighting(match.id, finding, structs.replace(match, behaviour=None))
 
-    def _likeness(self, failure: Failure, found: Features) -> object:
+    def _as_witness(self, match: Signature, culprit: Failing) -> Signature | None:
+        """Now and then a repeat joins the witnesses. It may show the bug to be less regular."""
+        behaviour, observer = match.behaviour, self._recognizer.observer
+        if match.id in self._recognizer.known or not behaviour or match.symptom.kind != "mismatch":
+            return None
+        if self._audits.skips(match.id) or all_elements(culprit.trial.case) > _WITNESS_ELEMENTS:
+            return None
+        self._audits.in_vain(match.id)
+        if not observer.conforms(culprit, behaviour, match.trigger, direct=True):
+            behaviour = combined(behaviour, observer.observed([culprit], match.trigger))
+        witness = witness_of(culprit.trial.case, culprit.failure)
+        return structs.replace(match, behaviour=structs.replace(behaviour, witnesses=(witness,)))
+
+    def _changed(self, start: Failing, culprit: Failing, probe: Probe) -> Sighting | None:
+        """A new finding, if the failure is inside the trigger of a known one whose witnesses have changed."""
+        recognizer, name = self._recognizer, self._subject.name
+        for match in matching(recognizer.signatures(culprit.failure.symptom), facts(culprit.trial.case)):
+            if changes := match.id in recognizer.known and recognizer.masked_changes(match.id):
+                change = min(changes, key=lambda each: all_elements(each.now.trial.case))
+                behaviour = recognizer.behaviour_now(match.id)
+                signature = Signature(
+                    finding_id(name, match.symptom, {}, match.id),
+                    name,
+                    match.symptom,
+                    match.trigger,
+                    behaviour,
+                )
+                if signature.id in self._ledger.counts:
+                    return Sighting(signature.id, signature=signature)
+                shown = on_the_difference(change, probe, self._subject.traits)
+                finding = self._writer.shrunk(self._subject, signature, start, shown, probe)
+                known = recognizer.known[match.id].known
+                finding.other_triggers = tuple(each for each in known.triggers if each != match.trigger)
+                finding.message += f"\n{change.text(f'known finding {known.id}')}"
+                return Sighting(signature.id, finding, signature)
+        return None
+
+    def _likeness(self, culprit: Failing) -> object:
         """Failures with the same ops that miss the nearest trigger in the same way."""
-        misses = (unmet(entry.trigger, found) for entry in self._recognizer.signatures(failure))
-        ops = [words for key, words in found.items() if key.endswith(".op") and isinstance(words, set)]
-        return failure.symptom, min(misses, key=len, default=None), frozenset().union(*ops)
+        symptom, case = culprit.failure.symptom, culprit.trial.case
+        misses = (unmet(entry.trigger, facts(case)) for entry in self._recognizer.signatures(symptom))
+        ops = [str(words) for key, words in facts(case).items() if key.endswith(".op")]
+        return symptom, min(misses, key=len, default=None), frozenset(ops)
 
     def _investigate(self, start: Failing, culprit: Failing, probe: Probe) -> Sighting | None:
         if culprit.failure.symptom.kind != "hang":
@@ -166,67 +205,34 @@ class Investigator:
                 probe.tries = _INTERMITTENT_TRIES
                 culprit = self._localize(culprit, probe)
 
-        # A new fault must not slide into an earlier one, which is simpler and would win.
-        found = features(culprit.trial.case)
-        earlier = self._recognizer.signatures(culprit.failure, found)
-        foreign = [e for e in earlier if rules_out(e.trigger, found) and not self._provisional.holds(e.id)]
-
-        def allowed(case: Case) -> bool:
-            own = features(case) if foreign else {}
-            return not any(comes_near(entry.trigger, own) for entry in foreign)
-
-        minimal, shown = with_fewest_needs(culprit, probe, allowed)
-        match = self._recognizer.match(minimal.failure, features(minimal.trial.case))
-        if match and match in earlier:  # not one that fits only now that the error has shrunk too
-            return self._repeat(match, start, minimal, probe)
+        isolation = Isolation(culprit, probe, self._recognizer)
+        minimal = with_fewest_needs(culprit, probe, isolation.allows)
         # In a large case, an earlier node may have taken its leeway in too many ways to guess.
-        alone = last_node_alone(minimal, probe)
-        if alone and (match := self._recognizer.match(alone.failure, features(alone.trial.case))):
-            return self._repeat(match, start, alone, probe)
-        explanation = explain(minimal, probe, allowed, self._recognizer.is_known)
-        signature = self._identified(minimal, explanation, shown, earlier, probe)
-        if not self._is_met(signature):
-            smallest = with_fewest_elements(minimal, probe, explanation.trigger, allowed)
-            trigger = widened(explanation.trigger, features(smallest.trial.case))
-            if trigger != explanation.trigger:
-                explanation = explanation._replace(trigger=trigger)
-                signature = self._identified(minimal, explanation, shown, earlier, probe)
-            if not self._is_met(signature):
-                return self._new(signature, start, smallest, explanation, probe)
-        return self._repeat(signature, start, minimal, probe)
-
-    def _is_met(self, signature: Signature) -> bool:
-        return signature.id in self._ledger.counts or signature.id in self._recognizer.known
-
-    def _identified(
-        self,
-        minimal: Failing,
-        explanation: Explanation,
-        shown: Trigger,
-        earlier: Sequence[Signature],
-        probe: Probe,
-    ) -> Signature:
-        """Under an earlier finding's id if it has the same cause, and else under a new one."""
-        name, symptom, trigger = self._subject.name, minimal.failure.symptom, explanation.trigger
-        case, known = minimal.trial.case, self._recognizer.known
-        for twin in earlier:
-            # A likeness is a guess, which must not excuse a new bug: only an experiment can.
-            alike = twin.id not in known and looks_alike(twin, trigger, features(case))
-            if (alike or needs_no_more(twin.trigger, case, probe)) and self._recognizer.confirms(twin.id):
-                return Signature(twin.id, name, symptom, trigger)
-        identity = (
-            finding_id(name, symptom, trigger)
-            if explanation.complete
-            else self._provisional.id_for(symptom, features(case), shown)
+        for failing in filter(None, (minimal, last_node_alone(minimal, probe))):
+            if match := self._recognizer.match(failing):
+                return self._repeat(match, start, failing)
+        explanation = Explanation(minimal, probe, isolation.examine)
+        smallest = with_fewest_elements(minimal, probe, explanation, isolation.allows)
+        explanation.adopts(culprit)
+        behaviour = surveyed(explanation, self._recognizer.observer._replace(check=probe))
+        signature = Signature("", self._subject.name, minimal.failure.symptom, explanation.trigger, behaviour)
+        for earlier in isolation.earlier:
+            if trigger := common_trigger(earlier, signature):
+                wider = structs.replace(signature, id=earlier.id, trigger=trigger)
+                if all(self._recognizer.admits(wider, failing) for failing in (culprit, smallest)):
+                    return self._repeat(wider, start, smallest)._replace(signature=wider, form=wider)
+        return self._new(
+            structs.replace(signature, id=self._unused_id(signature)), start, smallest, explanation, probe
         )
-        signature = Signature(identity, name, symptom, trigger)
-        same_id = [entry for entry in self._ledger.signatures if entry.id == signature.id]
-        clashes = same_id and not any(same_cause(entry.trigger, trigger) for entry in same_id)
-        if clashes and explanation.complete:
-            signature = replace(signature, id=finding_id(name, symptom, trigger, exact=True))
-        if signature.id in known:  # by a clash alone, since no experiment tied it to that one
-            return replace(signature, id=finding_id(f"{name} {signature.id}", symptom, trigger, exact=True))
-        return signature
+
+    def _unused_id(self, signature: Signature) -> str:
+        trigger = {} if signature.backend == OPTIMIZER else signature.trigger  # a pass has its name
+        identity = finding_id(signature.backend, signature.symptom, trigger)
+        while identity in self._ledger.counts or identity in self._recognizer.known:
+            identity = finding_id(
+                signature.backend, signature.symptom, trigger, f"{identity} {signature.trigger}"
+            )
+        return identity
 
     def _new(
         self, signature: Signature, start: Failing, smallest: Failing, explanation: Explanation, probe: Probe
@@ -240,7 +246,12 @@ class Investigator:
             smallest = start
         elif not alone.spent():
             return self._unsteady(start)
-        finding = self._writer.shrunk(signature.id, self._subject, start, smallest, explanation, probe)
+        if signature.behaviour and signature.symptom.kind == "mismatch":
+            signature = structs.replace(
+                signature, behaviour=tested_for_variation(signature.behaviour, self._subject)
+            )
+        finding = self._writer.shrunk(self._subject, signature, start, smallest, probe)
+        finding.indifferent = wording.indifferent(explanation.indifferent)
         finding.stability = "repeats" if probe.tries == 1 else "intermittent"
         return Sighting(signature.id, finding, signature)
 
@@ -248,7 +259,7 @@ class Investigator:
         symptom, results = failing.failure.symptom, list[bool]()
         for _ in range(_INTERMITTENT_TRIES):
             results.append(fails_with(probe.afresh(failing.trial), symptom))
-            enough = symptom.kind in _FATAL or len(results) == 6 or probe.spent(_REPEATS_SHARE)
+            enough = symptom.kind in FATAL or len(results) == 6 or probe.spent(_REPEATS_SHARE)
             if results[-1] and (enough or not all(results)):
                 break
         return results

@@ -1,10 +1,10 @@
 """Known findings: stored cases of bugs that are shown, but fail no run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,15 +13,19 @@ from packaging.version import InvalidVersion, Version
 
 from ...backends.protocol import Greeting
 from ...graph.case import Case
-from ...graph.casefile import case_json, load_with_notes
+from ...graph.casefile import load_with_notes
 from ...graph.errors import UsageError
-from ...graph.reference import Range
-from ..runs.attachments import repro_script
-from ..runs.folder import finding_case_json, write_atomically
-from ..runs.records import OPTIMIZER, Finding, Known, Symptom, WrongOutput
-from .features import Features, features
-from .measures import value_words
-from .triggers import unmet
+from ...graph.facts import fact_named, facts
+from ..running.signs import same_symptom
+from ..running.trial import Trial
+from ..running.verdict import Failure, Unsupported
+from ..runs.records import Behaviour, Finding, Known, Signature, Trigger, Witness
+from ..shrinking.cutting import operations
+from ..shrinking.probe import Failing
+from .behaviour import Observer
+from .grouping import common_trigger
+from .triggers import matching
+from .witnesses import by_case, changes, witness_of
 
 LOCAL_FOLDER = Path("reports/known")  # read by every run that starts beside it
 
@@ -31,13 +35,26 @@ class KnownCase(NamedTuple):
     case: Case
 
     def concerns(self, greeting: Greeting) -> bool:
+        """What ships is of our own runners, and excuses no other backend that has a name like theirs."""
         affected = SpecifierSet(self.known.versions)
         in_range = not self.known.versions or affected.contains(greeting.version, prereleases=True)
-        return _serves(self.known, greeting.name) and in_range
+        ships = any(entry.known.id == self.known.id for entry in _shipped())
+        return self.serves(greeting.name) and in_range and (greeting.built_in or not ships)
 
-    def is_sure_on(self, backend: str, version: str) -> bool:
-        """Anywhere else, the entry counts only if its own case fails there."""
+    def serves(self, backend: str) -> bool:
+        return backend == self.known.backend or any(fnmatchcase(backend, each) for each in self.known.also_on)
+
+    def was_seen_on(self, backend: str, version: str) -> bool:
         return backend == self.known.backend and version in self.known.seen_in
+
+    def is_same_build(self, greeting: Greeting) -> bool:
+        """Whether the backend runs the very kernels that gave the witnesses."""
+        cpus = [cpu and (cpu.instruction_sets, cpu.limits) for cpu in (self.known.cpu, greeting.cpu)]
+        return (greeting.name, greeting.version, cpus[1]) == (
+            self.known.backend,
+            *self.known.seen_in[:1],
+            cpus[0],
+        )
 
     def may_be_fixed_in(self, version: str) -> bool:
         """An earlier release, or another build of the same one, may never have had the bug."""
@@ -47,27 +64,67 @@ class KnownCase(NamedTuple):
             return True
         return not seen or version in self.known.seen_in or running > min(seen)
 
-    def looks_like(self, symptom: Symptom, wrong: WrongOutput | None, found: Features) -> bool:
-        known = self.known
-        if symptom != known.symptom or not wrong or not wrong.actual:
-            return symptom == known.symptom
-        words = value_words(Range.exactly(wrong.actual.array[wrong.index]), wrong.actual.type)
-        close = known.within_codes is None or (wrong.codes_off or 0) <= known.within_codes
-        # A later op can turn the wrong value into any other.
-        return close and (not known.gives or "graph.nodes" in found or not set(known.gives).isdisjoint(words))
+    @property
+    def witnesses(self) -> tuple[Witness, ...]:
+        return self.known.behaviour.witnesses if self.known.behaviour else ()
+
+    @property
+    def without_witnesses(self) -> Known:
+        """For the record of a finding, which need not repeat them."""
+        return replace(self.known, behaviour=None)
+
+    def forms_of(self, finding: Finding) -> list[Signature]:
+        """The signatures by which a stored finding could be this one, if it behaves alike too."""
+        own = [
+            signature for signature in self.signatures() if same_symptom(signature.symptom, finding.symptom)
+        ]
+        if forms := matching(own, facts(finding.sent)):
+            return forms
+        return [replace(x, trigger=both) for x in own if (both := common_trigger(x, finding.signatures()[0]))]
 
     def explains(self, finding: Finding) -> bool:
         """Whether a stored finding is this one, as far as can be told without running anything."""
-        found = features(finding.sent)
-        return (
-            self.is_sure_on(finding.greeted_as, finding.version)
-            and self.looks_like(finding.symptom, finding.wrong, found)
-            and any(trigger and not unmet(trigger, found) for trigger in self.known.triggers)
-        )
+        behaviour, traits = self.known.behaviour or Behaviour(leaks=True), frozenset(finding.allow)
+        then, now = by_case(self.witnesses), _witnesses(finding)
+        compared = () if behaviour.varies else then.keys() & now.keys()
+        if any(changes(then[key], now[key], traits, same_build=False) is not None for key in compared):
+            return False
+        observer = Observer(lambda _: Unsupported("not run"), traits)
+        failing = Failing(Trial(finding.sent), Failure(finding.symptom, finding.message, finding.wrong))
+        return any(self.is_shown_by(failing, x.trigger, behaviour, observer) for x in self.forms_of(finding))
+
+    def is_shown_by(
+        self, failing: Failing, trigger: Trigger, behaviour: Behaviour, observer: Observer
+    ) -> bool:
+        """Whether a failure inside the trigger acts as this bug does."""
+        limits = Behaviour(self.known.gives, self.known.within_codes, leaks=True)
+        direct = len(operations(failing.trial.case)) <= len(operations(self.case))
+        return all(observer.conforms(failing, each, trigger, direct) for each in (limits, behaviour))
+
+    def signatures(self) -> list[Signature]:
+        known = self.known
+        return [Signature(known.id, known.backend, known.symptom, t, known.behaviour) for t in known.triggers]
 
 
-def _serves(known: Known, backend: str) -> bool:
-    return backend == known.backend or any(fnmatchcase(backend, pattern) for pattern in known.also_on)
+def entry_for(finding: Finding, **details: Any) -> KnownCase:
+    """The finding as a known one. Its own case is a witness, even if an earlier release stored no other."""
+    behaviour = finding.behaviour or Behaviour(leaks=True)
+    known = Known(
+        id=finding.id,
+        backend=finding.greeted_as,
+        seen_in=(finding.version,),
+        cpu=finding.cpu,
+        symptom=finding.symptom,
+        triggers=finding.triggers,
+        behaviour=replace(behaviour, witnesses=tuple(_witnesses(finding).values())),
+        **details,
+    )
+    return KnownCase(known, finding.case)
+
+
+def _witnesses(finding: Finding) -> dict[bytes, Witness]:
+    own = witness_of(finding.sent, Failure(finding.symptom, finding.message, finding.wrong))
+    return by_case([own, *(finding.behaviour.witnesses if finding.behaviour else ())])
 
 
 def shipped_folder() -> Path:
@@ -103,62 +160,11 @@ def known_note(path: Path, notes: dict[str, object]) -> Known | None:
     try:
         known = msgspec.convert(notes["known"], Known)
         SpecifierSet(known.versions)
-    except (msgspec.ValidationError, InvalidSpecifier) as error:
+        for trigger in known.triggers:
+            for key in trigger:
+                fact_named(key)
+    except (msgspec.ValidationError, InvalidSpecifier, UsageError) as error:
         raise UsageError(f"{path}: its known entry is wrong: {error}") from None
     if not (known.id.isascii() and known.id.isalnum()):
         raise UsageError(f"{path}: its known entry is wrong: an id has only letters and digits")
     return known
-
-
-def add_known(
-    finding: Finding,
-    path: Path,
-    *,
-    reason: str,
-    link: str = "",
-    versions: str = "",
-    arguable: bool = False,
-    within_codes: int | None = None,
-    also_on: Sequence[str] = (),
-) -> None:
-    """Store a finding as the case file `path`, with its reproducer beside it."""
-    if finding.backend != OPTIMIZER and not finding.trigger:
-        raise UsageError(
-            f"finding {finding.id} has no trigger ({finding.stability}), so it could hide any bug"
-        )
-    if path.exists() and getattr(known_note(path, load_with_notes(path)[1]), "id", None) != finding.id:
-        raise UsageError(f"{path} already holds another finding; pass a different --name")
-    known = Known(
-        id=finding.id,
-        backend=finding.greeted_as,
-        reason=reason,
-        link=link,
-        arguable=arguable,
-        versions=versions,
-        seen_in=(finding.version,),
-        symptom=finding.symptom,
-        triggers=(finding.trigger,),
-        within_codes=within_codes,
-        also_on=tuple(also_on),
-    )
-    known_note(path, {"known": msgspec.to_builtins(known)})
-    write_atomically(path, finding_case_json(finding, known=known))
-    if script := repro_script(finding):
-        write_atomically(path.with_suffix(".py"), script)
-
-
-def extend_known(finding: Finding, path: Path) -> None:
-    """Record that a finding has the same cause as the known one stored in `path`."""
-    case, notes = load_with_notes(path)
-    known = known_note(path, notes)
-    if (
-        known is None
-        or not _serves(known, finding.greeted_as)
-        or not KnownCase(known, case).looks_like(finding.symptom, finding.wrong, features(finding.sent))
-        or not finding.trigger
-    ):
-        raise UsageError(f"{path} is not a known finding with the backend and symptom of {finding.id}")
-    triggers = known.triggers if finding.trigger in known.triggers else (*known.triggers, finding.trigger)
-    seen_in = [*known.seen_in, finding.version] if finding.greeted_as == known.backend else known.seen_in
-    known = replace(known, triggers=triggers, seen_in=tuple(dict.fromkeys(seen_in)))
-    write_atomically(path, case_json(case, **notes | {"known": known}))

@@ -1,36 +1,36 @@
-"""The two shrinks of a new failure, each kept from sliding into another fault."""
+"""The shrinks of a failure, each kept from sliding into another fault."""
+
+from collections.abc import Iterator
+
+import numpy as np
 
 from ...graph import ops
 from ...graph.case import Case
+from ...graph.facts import facts
+from ...graph.reference import Traits
+from ...graph.tensor import Array, Shape
 from ..running.trial import Trial
-from ..running.verdict import fails_with
+from ..running.verdict import Failure, fails_with
 from ..runs.records import Trigger
-from ..shrinking.cost import input_elements
+from ..shrinking.cost import fewest_needs
 from ..shrinking.draft import Draft
+from ..shrinking.neighbours import neighbours
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.reducer import Allowed, Reducer
-from ..shrinking.suspicion import Suspicion
-from .features import features
-from .triggers import facts, gains, is_pliable, of_facts, unmet, widened
+from .explaining import Explanation
+from .recognizing import Change
+from .triggers import KERNEL, holds, is_about_values, name_of, unmet
+from .witnesses import WrongValues
 
-_ROOMY = 32  # with more elements than this, which axis holds them is mostly chance
-
-
-def _kin(case: Case) -> Allowed:
-    own = features(case)
-    return lambda other: not gains(own, features(other))
+_MOST_ESCAPES = 6
 
 
-def with_fewest_needs(culprit: Failing, probe: Probe, allowed: Allowed) -> tuple[Failing, Trigger]:
-    """The case to explain, and the needs that its shrink has already come up against."""
-    suspicion = Suspicion(lambda case: facts(features(case)))
-    minimal = Reducer(culprit, probe, allowed).to_fewest_needs(suspicion, _kin)
+def with_fewest_needs(culprit: Failing, probe: Probe, allowed: Allowed) -> Failing:
+    """The case to explain."""
+    minimal = Reducer(culprit, probe, allowed).to_fewest_needs()
     if plainest := _in_any_op(minimal, probe):
-        minimal = Reducer(plainest, probe).to_fewest_needs()
-    shown = of_facts(suspicion.likely_needs(minimal.trial.case))
-    if input_elements(minimal.trial.case) > _ROOMY:
-        shown = {key: condition for key, condition in shown.items() if not is_pliable(key)}
-    return minimal, shown
+        return Reducer(plainest, probe).to_fewest_needs()
+    return minimal
 
 
 def _in_any_op(minimal: Failing, probe: Probe) -> Failing | None:
@@ -56,25 +56,60 @@ def _in_any_op(minimal: Failing, probe: Probe) -> Failing | None:
     return failures[0]
 
 
-def with_fewest_elements(minimal: Failing, probe: Probe, trigger: Trigger, allowed: Allowed) -> Failing:
-    """The case to show. It meets the trigger, once that is `widened`."""
+def with_fewest_elements(
+    minimal: Failing, probe: Probe, explanation: Explanation, allowed: Allowed
+) -> Failing:
+    """The case to show. It may get below the trigger's thresholds, if the explanation can take that in."""
+    trigger = explanation.trigger
+    words = {
+        key: condition for key, condition in trigger.items() if condition.among and not is_about_values(key)
+    }
+    for trial, _, failure in explanation.failing:  # the experiment may have come upon one with fewer nodes
+        if failure and len(trial.case.graph.nodes) < len(minimal.trial.case.graph.nodes):
+            minimal = Failing(trial, failure)
+    for needs in (words, trigger):
+        reducer = Reducer(minimal, probe, lambda case: not unmet(needs, facts(case)) and allowed(case))  # noqa: B023
+        if explanation.adopts(smallest := reducer.to_fewest_elements()):
+            return smallest
+    return minimal
 
-    def nearly_meets(case: Case) -> bool:
-        found = features(case)
-        return not unmet(widened(trigger, found), found) and allowed(case)
 
-    def has_new_needs(failing: Failing) -> bool:
-        found = features(failing.trial.case)
-        return any(isinstance(found[key], int) for key in gains(features(minimal.trial.case), found))
+def within(trigger: Trigger, culprit: Failing, probe: Probe) -> Failing:
+    """A known finding's failure, shrunk inside its trigger."""
+    return Reducer(culprit, probe, lambda case: holds(trigger, facts(case))).to_fewest_needs()
 
-    smallest = Reducer(minimal, probe, nearly_meets).to_fewest_elements()
-    # It may have got below the trigger with the help of padding, say. If it cannot do without, that is
-    # another fault.
-    if (
-        unmet(trigger, features(smallest.trial.case))
-        and has_new_needs(smallest)
-        and has_new_needs(Reducer(smallest, probe, allowed).to_fewest_needs())
-    ):
-        strict = Reducer(minimal, probe, lambda case: not unmet(trigger, features(case)) and allowed(case))
-        return strict.to_fewest_elements()
-    return smallest
+
+def on_the_difference(change: Change, probe: Probe, traits: Traits) -> Failing:
+    """A changed witness, shrunk for as long as a wrong element keeps its right value and its new one."""
+
+    def pairs(values: WrongValues, where: Array | Shape) -> set[str]:
+        arrays = values.accepted.typical(values.actual.type.dtype), values.actual.array
+        return set(map(repr, zip(*(np.ravel(array[where]).tolist() for array in arrays), strict=True)))
+
+    if not (change.elements and (changed := WrongValues.of(change.now, traits))):
+        return change.now
+
+    def keeps_it(case: Case) -> bool:
+        verdict = probe(trial := Trial(case))
+        values = isinstance(verdict, Failure) and WrongValues.of(Failing(trial, verdict), traits)
+        return bool(values and pairs(changed, change.elements[0]) <= pairs(values, values.mask))
+
+    return Reducer(change.now, probe, keeps_it).to_fewest_needs()
+
+
+def escapes(trigger: Trigger, culprit: Failing, probe: Probe) -> Iterator[Failing]:
+    """Simpler cases that lack one of the trigger's needs and fail all the same: the work of another cause."""
+    case, tried = culprit.trial.case, {frozenset[str]()}
+    bar = fewest_needs(case)
+    for other in neighbours(case):
+        lacks = unmet(trigger, facts(other))
+        if (
+            lacks not in tried
+            and not any(name_of(key) in KERNEL for key in lacks)
+            and fewest_needs(other) < bar
+        ):
+            tried.add(lacks)
+            if fails_with(verdict := probe(trial := Trial(other)), culprit.failure.symptom):
+                yield Failing(trial, verdict)
+            if len(tried) > _MOST_ESCAPES:
+                return

@@ -2,25 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...backends.protocol import PROTOCOL, Greeting
 from ...graph.case import Case
 from ...graph.passes.pipeline import pass_name
+from ...graph.tensor import Tensor
+from ..running.elements import first_index
 from ..running.trial import Optimizer, Trial, WrongPass
 from ..running.verdict import Failure, Verdict
-from ..runs.records import OPTIMIZER, Finding, Signature, Symptom
-from ..shrinking.localizing import localize
-from ..shrinking.probe import Failing, Probe
-from ..shrinking.reducer import Reducer
-from . import wording
-from .explaining import explain
+from ..runs.records import OPTIMIZER, Finding, Symptom, WrongOutput
+from .investigator import Investigator
 from .known import KnownCase
 from .ledger import Ledger, Sighting
-from .minimizing import with_fewest_needs
-from .triggers import finding_id
-from .writeup import renamed, shrinkage
+from .subject import Subject
+from .writeup import Writer
+
+
+class PassSubject(Subject):
+    """One pass alone, so that the others cannot get in the way. Its answer is what its graph computes."""
+
+    greeting = Greeting(PROTOCOL, OPTIMIZER, "")
+
+    def __init__(self, alone: Optimizer, spec: str) -> None:
+        self.name, self.spec, self._alone = OPTIMIZER, spec, alone
+
+    def wrong_pass(self, case: Case) -> WrongPass | None:
+        return self._alone.prepare(case.with_hints(optimize=True))[2]
+
+    def check(self, trial: Trial, patience: float = 1) -> Verdict:
+        wrong = self.wrong_pass(trial.case)
+        return wrong and Failure(Symptom(wrong.kind, wrong.name), wrong.message, _wrong_output(trial, wrong))
+
+    def restart(self, earlier: Sequence[bytes] = ()) -> None:
+        pass
+
+
+def _wrong_output(trial: Trial, wrong: WrongPass) -> WrongOutput | None:
+    before, after = trial.case.graph, wrong.after
+    if not after or after.inputs != before.inputs or len(after.outputs) != len(before.outputs):
+        return None
+    ranges = Trial(trial.case.with_graph(after)).ranges()
+    for old, new in zip(before.outputs, after.outputs, strict=True):
+        if (kind := before.types[old]) == after.types[new]:
+            actual = ranges[new].typical(kind.dtype)
+            if (mask := ~trial.accepted()[old].accepts(actual)).any():
+                return WrongOutput(old, Tensor(actual, kind.quant), first_index(mask), int(mask.sum()))
+    return None
 
 
 class PassInvestigator:
-    """A pass is one rule, so all that it gets wrong is one finding."""
+    """A pass is one rule, so all that it gets wrong is one finding, but for what is known."""
 
     def __init__(
         self,
@@ -31,52 +61,44 @@ class PassInvestigator:
         keeps_names: bool,
     ) -> None:
         """`specs` has the --pass text of each of the user's passes, by name."""
-        self._optimizer, self._specs, self._ledger, self._keeps_names = optimizer, specs, ledger, keeps_names
-        self._known = {entry.known.id: entry.known for entry in known if entry.known.backend == OPTIMIZER}
+        self._optimizer, self._specs, self._ledger, self._known = optimizer, specs, ledger, known
+        self._writer = Writer(Optimizer([]), {}, keeps_names)
+        self._investigators: dict[str, Investigator] = {}
 
     def cause(self, case: Case, wrong: WrongPass) -> Sighting:
-        symptom = Symptom("mismatch", wrong.name)
-        identity = finding_id(OPTIMIZER, symptom, {})
-        if identity in self._ledger.counts:
-            return Sighting(identity)
-        # The pass alone, on the graph that it was given, so that the other passes cannot get in the way.
-        rule = next(rule for rule in self._optimizer.passes if pass_name(rule) == wrong.name)
-        alone = Optimizer([rule], self._optimizer.ops)
+        known = {entry.known.id for entry in self._known}
+        for signature in self._ledger.signatures:
+            if (signature.backend, signature.symptom.sign) == (
+                OPTIMIZER,
+                wrong.name,
+            ) and signature.id not in known:
+                return Sighting(signature.id)
+        rules = [rule for rule in self._optimizer.passes if pass_name(rule) == wrong.name]
+        subject = PassSubject(Optimizer(rules, self._optimizer.ops), self._specs.get(wrong.name, ""))
+        if wrong.name not in self._investigators:
+            self._investigators[wrong.name] = Investigator(
+                subject, self._ledger, self._known, self._writer, False
+            )
+        given = Trial(case.with_graph(wrong.before))
+        failure = subject.check(given)
+        if not isinstance(failure, Failure):
+            failure = Failure(Symptom(wrong.kind, wrong.name), wrong.message)
+        for sighting in self._investigators[wrong.name].causes(given.case, given, failure):
+            if sighting.finding:
+                self._describe(sighting.finding, subject, case)
+            if sighting.id not in known or sighting.finding:
+                break
+        return sighting
 
-        def check(trial: Trial) -> Verdict:
-            found = alone.prepare(trial.case)[2]
-            return found and Failure(symptom, found.message)
-
-        probe = Probe(check)
-        given = Failing(Trial(case.with_graph(wrong.before)), Failure(symptom, wrong.message))
-        minimal, _ = with_fewest_needs(localize(given, probe, lambda _: True), probe, lambda _: True)
-        explanation = explain(minimal, probe)
-        smallest = Reducer(minimal, probe).to_fewest_elements().trial.case
-        sent = smallest if self._keeps_names else renamed(smallest)
-        shown = alone.prepare(sent)[2]
-        if shown is None:
-            sent, shown = given.trial.case, wrong
-        replayed = self._optimizer.prepare(sent)[2]
-        changed = [node.name for node in sent.graph.nodes if not shown.after or node not in shown.after.nodes]
-        finding = Finding(
-            id=identity,
-            backend=OPTIMIZER,
-            spec=self._specs.get(wrong.name, ""),
-            greeted_as=OPTIMIZER,
-            symptom=Symptom(shown.kind, wrong.name),
-            trigger=explanation.trigger,
-            title=f"pass {wrong.name} {'raises an error' if shown.kind == 'error' else 'changes the result'}",
-            message=shown.message,
-            needs=wording.needs(explanation.trigger),
-            indifferent=wording.indifferent(explanation.indifferent),
-            # An earlier pass may rewrite the shrunk graph before this one sees it.
-            case=sent if replayed and replayed.name == wrong.name else case,
-            sent=sent,
-            rewritten=sent.with_graph(shown.after)
-            if shown.after and shown.after.inputs == sent.graph.inputs
-            else None,
-            guilty=changed[-1] if changed else None,
-            known=self._known.get(identity),
-            shrinkage=shrinkage(case, probe),
+    def _describe(self, finding: Finding, subject: PassSubject, original: Case) -> None:
+        name, sent = finding.symptom.sign, finding.sent
+        after = shown.after if (shown := subject.wrong_pass(sent)) else None
+        finding.title = (
+            f"pass {name} {'raises an error' if finding.symptom.kind == 'error' else 'changes the result'}"
         )
-        return Sighting(identity, finding, Signature(identity, OPTIMIZER, symptom, {}))
+        finding.rewritten = sent.with_graph(after) if after and after.inputs == sent.graph.inputs else None
+        changed = [node.name for node in sent.graph.nodes if not after or node not in after.nodes]
+        finding.guilty = changed[-1] if changed else None
+        # An earlier pass may rewrite the shrunk graph before this one sees it.
+        replayed = self._optimizer.prepare(sent)[2]
+        finding.case = sent if replayed and replayed.name == name else original

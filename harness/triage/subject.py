@@ -8,11 +8,13 @@ import msgspec
 from ...graph.case import Case
 from ...graph.documents import from_document
 from ...graph.limits import MAX_TENSOR_ELEMENTS
+from ...graph.reference import Traits
 from ..running.runner import Request, Runner, exchange
 from ..running.trial import Trial
 from ..running.verdict import Failure, Unsupported, Verdict, fails_with, judge
 from ..shrinking.probe import SECONDS, Probe
 
+FATAL = {"crash", "hang"}  # these cost a new process, or a long wait, each time
 HANG_PATIENCE = 3  # a hang is confirmed at this many times the limit
 HANG_TIMEOUTS = 10  # what the shrink of a hang may spend
 _BRIEF_PATIENCE = 1 / 20
@@ -21,6 +23,11 @@ _BRIEF_PATIENCE = 1 / 20
 class Subject:
     def __init__(self, name: str, runner: Runner, max_elements: int = MAX_TENSOR_ELEMENTS) -> None:
         self.name, self.runner, self._max_elements = name, runner, max_elements
+        self.spec, self.greeting = runner.spec, runner.greeting
+
+    @property
+    def traits(self) -> Traits:
+        return frozenset(self.greeting.allow or ())
 
     def check(self, trial: Trial, patience: float = 1) -> Verdict:
         if reason := trial.outside(self.runner.greeting):

@@ -9,10 +9,8 @@ from support import checker_of, findings_of, generated
 
 from graphparity import Case
 from graphparity.graph.tensor import Tensor
-from graphparity.harness.runs.records import Condition, Symptom
 from graphparity.harness.shrinking.cost import input_elements
 from graphparity.harness.shrinking.probe import ATTEMPTS
-from graphparity.harness.triage.triggers import finding_id
 
 
 def planted(*names):
@@ -118,12 +116,13 @@ def test_a_fault_outside_every_op_is_one_finding():
     assert finding.case.graph.nodes == ()
 
 
+class TwoThresholds(PlainBackend):
+    def clamp(self, step):
+        shape = step.x.shape
+        return super().clamp(step) + np.float32(len(shape) == 2 and (shape[0] >= 40 or shape[1] >= 9))
+
+
 def test_two_causes_never_share_an_id():
-    first, second = (
-        {"elementwise.op": Condition(among=ops)}
-        for ops in (("add", "mul", "sub"), ("equal", "greater", "less"))
-    )
-    symptom = Symptom("mismatch", "values")
-    assert finding_id("b", symptom, first) != finding_id("b", symptom, second)
-    narrower = {"elementwise.op": Condition(among=("add", "div", "pow"))}
-    assert finding_id("b", symptom, first, exact=True) != finding_id("b", symptom, narrower, exact=True)
+    cases = [case(node("clamp", "x"), x=ramp(*shape)) for shape in ((50, 1), (1, 12))]
+    findings = findings_of(checker_of("harness.test_findings:TwoThresholds"), cases)
+    assert len({finding.id for finding in findings}) == 2

@@ -11,7 +11,8 @@ from support import checker_of, findings_of, graphparity, summary_in
 import graphparity as gp
 from graphparity.graph.tensor import Quant
 from graphparity.harness.parity import NotChecked
-from graphparity.harness.triage.known import add_known, load_known
+from graphparity.harness.triage.keeping import add_known
+from graphparity.harness.triage.known import load_known
 
 
 class Fixed(PlainBackend):
@@ -63,12 +64,14 @@ def ops_found(backend, known, shown):
 
 def test_a_known_bug_hides_no_new_one_in_the_same_node(known):
     both = case(pool("max", "NCHW", (1, 2), stride=(1, 2)), x=INFINITE)
-    assert ops_found(LosesMore, known, both) == [("pool", False), ("pool", True)]
+    (finding,) = findings_of(checker_of(spec(LosesMore), known=load_known([known])), [both])
+    assert not finding.known and "stride ≥ 2" in finding.needs
 
 
 def test_a_known_bug_hides_no_new_one_in_the_same_graph(known):
     both = case(pool("max", "NCHW", (1, 2), name="p"), node("clamp", "p", max=0), x=INFINITE, outputs="py")
-    assert ops_found(LosesMore, known, both) == [("clamp", False), ("pool", True)]
+    # The case has no stride, but some of the entry's witnesses do.
+    assert ops_found(LosesMore, known, both) == [("clamp", False), ("pool", False), ("pool", True)]
 
 
 def test_a_known_bug_is_new_outside_its_versions(known):

@@ -5,15 +5,14 @@ import pytest
 from faults.cases import case, constant, node, pool, tensor
 from faults.plain import PlainBackend
 from msgspec.structs import replace
-from support import checker_of, findings_of, generated
+from support import checker_of, findings_of
 
+from graphparity.graph.facts import facts
 from graphparity.graph.ops import Constant
 from graphparity.graph.passes import optimize
 from graphparity.graph.tensor import Quant, Tensor
 from graphparity.harness.runs.records import Condition, Known, Symptom
-from graphparity.harness.triage.features import family, features
 from graphparity.harness.triage.known import KnownCase
-from graphparity.harness.triage.measures import MEASURES, measures
 
 
 class Eager(PlainBackend):
@@ -95,7 +94,9 @@ def test_another_wrong_value_is_another_bug(backend, known):
 
 def test_a_wrong_value_that_shows_only_through_a_later_op_may_be_any():
     shown = case(pool("max", "NCHW", (1, 2), name="p"), node("div", "p", "p"), x=INFINITE)
-    assert [bool(finding.known) for finding in met(WrongOnlyInside, shown=shown, gives=("lowest",))] == [True]
+    stored = case(pool("max", "NCHW", (1, 2), name="p"), x=INFINITE)
+    findings = met(WrongOnlyInside, stored=stored, shown=shown, gives=("lowest",))
+    assert [bool(finding.known) for finding in findings] == [True]
 
 
 def test_a_stored_case_is_optimized_within_the_ops_that_the_backend_declares():
@@ -111,8 +112,8 @@ def test_a_stored_case_is_optimized_within_the_ops_that_the_backend_declares():
 
 def test_measures_say_what_a_quantized_product_comes_to():
     a, b = Tensor.of([0, 200], "uint8", Quant(8, 0)), Tensor.of([3, 130], "uint8", Quant(0.25, 2))
-    found = features(case(node("mul", "a", "b", out_quant=Quant(0.5, 0)), a=a, b=b))
-    assert {name: value for name in MEASURES if (value := found.get(f"elementwise.{name}"))} == {
+    found = facts(case(node("mul", "a", "b", out_quant=Quant(0.5, 0)), a=a, b=b))
+    expected = {
         "first": {"lowest", "zero", "positive"},
         "second": {"positive"},
         "result": {"lowest", "zero", "positive", "highest"},
@@ -124,11 +125,12 @@ def test_measures_say_what_a_quantized_product_comes_to():
         "multiplier": 2,  # 8 × 0.25 / 0.5
         "steps": 16,  # 1600 × 32 / 0.5 = 102,400
     }
+    assert {name: found[f"elementwise.{name}"] for name in expected} == expected
 
 
 def test_measures_see_through_moved_constants_and_a_dropped_nan():
     moved = constant("c", tensor([float("inf")])), node("reshape", "c", name="t", shape=())
-    found = features(case(*moved, node("maximum", "t", "x"), x=tensor(float("nan"))))
+    found = facts(case(*moved, node("maximum", "t", "x"), x=tensor(float("nan"))))
     assert (found.get("reshape.folded"), found.get("elementwise.folded")) == (1, None)
     assert found.get("elementwise.folded_operand") == {"first"}
     assert "inf" in found.get("elementwise.lenient_result") - found.get("elementwise.result")
@@ -136,17 +138,7 @@ def test_measures_see_through_moved_constants_and_a_dropped_nan():
 
 def test_the_gap_of_a_comparison_is_that_of_its_closest_unequal_values():
     a, b = Tensor.of([0, 1, 9], "int8", Quant(0.25, 0)), Tensor.of([0, 3, 0], "int8", Quant(0.125, 0))
-    assert features(case(node("less", "a", "b"), a=a, b=b)).get("elementwise.small_gap") == 3
-
-
-def test_every_case_can_be_measured_and_no_explanation_sees_a_measure():
-    seen = set()
-    for shown in generated(300):
-        found = features(shown)
-        keys = {f"{family(step)}.{name}" for step, own in measures(shown) for name, _ in own}
-        assert keys.isdisjoint(found)
-        seen |= {key.partition(".")[2] for key in keys if found.get(key)}
-    assert seen == MEASURES
+    assert facts(case(node("less", "a", "b"), a=a, b=b)).get("elementwise.small_gap") == 3
 
 
 class FoldsBadly(PlainBackend):
@@ -170,4 +162,4 @@ def test_an_explanation_keeps_the_values_it_needs_and_owes_nothing_to_a_known_bu
     checker = checker_of("harness.test_known_matching:FoldsBadly", known=[known])
     (finding,) = findings_of(checker, [by_infinity("div", -np.inf)])
     assert finding.trigger["elementwise.op"].among == ("div",)
-    assert "values.non_finite" in finding.trigger
+    assert "inf in the second operand" in finding.needs

@@ -22,7 +22,8 @@ def run(mood, cases=60, timeout=10):
 
 def test_a_right_runner_is_sent_only_what_it_declares():
     summary, findings = run("right", cases=200)
-    assert (summary.cases, summary.backends[0].checked, findings) == (200, 200, [])
+    (tally,) = summary.backends
+    assert (summary.cases, tally.checked + tally.unjudged, tally.unsupported, findings) == (200, 200, 0, [])
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,10 @@ from faults.plain import PlainBackend
 from support import checker_of, findings_of
 
 from graphparity.graph.tensor import Quant
-from graphparity.harness.runs.records import Condition, Signature, Symptom
+from graphparity.harness.runs.records import Condition
 from graphparity.harness.shrinking import probe
 from graphparity.harness.shrinking.cost import input_elements
 from graphparity.harness.triage.explaining import needs_no_more
-from graphparity.harness.triage.triggers import finding_id, looks_alike
 
 
 def findings(names, cases):
@@ -102,38 +101,6 @@ def test_a_spent_budget_excuses_nothing():
 def test_a_fault_of_one_element_windows_hides_none_of_wider_ones():
     shown = [FAULTS[name].minimal for name in ("ConvolutionWritesDense", "Im2colCopiesRowPadding")]
     assert len(findings("ConvolutionWritesDense__Im2colCopiesRowPadding", shown)) == 2
-
-
-WRONG = Symptom("mismatch", "values")
-FUSED = {
-    "graph.nodes": Condition(least=2),
-    "conv2d.op": Condition(among=("conv2d",)),
-    "elementwise.op": Condition(among=("mul",)),
-}
-
-
-def test_an_id_holds_no_magnitude_and_no_fact_of_a_small_shape():
-    chance = {"values.large": Condition(least=12), "conv2d.square": Condition(among=("true",))}
-    assert finding_id("b", WRONG, FUSED | chance) == finding_id("b", WRONG, FUSED)
-    assert finding_id("b", WRONG, FUSED | {"conv2d.padding": Condition(least=1)}) != finding_id(
-        "b", WRONG, FUSED
-    )
-
-
-def test_a_fusion_that_is_wrong_on_some_values_is_one_finding():
-    rounds = FUSED | {"conv2d.dtype": Condition(among=("float16",)), "values.large": Condition(least=12)}
-    overflows = FUSED | {"conv2d.bias": Condition(least=1), "values.large": Condition(least=88)}
-    earlier = Signature("1", "b", WRONG, rounds)
-    assert looks_alike(earlier, overflows, {})
-    assert not looks_alike(earlier, overflows | {"conv2d.padding": Condition(least=1)}, {})
-
-
-def test_one_fused_kernel_is_one_finding_whatever_geometry_seemed_to_matter():
-    on_points = Signature("1", "b", WRONG, FUSED | {"conv2d.pointwise": Condition(among=("true",))})
-    padded = FUSED | {"conv2d.size": Condition(least=2), "conv2d.padding": Condition(least=1)}
-    assert looks_alike(on_points, padded, {})
-    half, single = (FUSED | {"conv2d.dtype": Condition(among=(dtype,))} for dtype in ("float16", "float32"))
-    assert not looks_alike(Signature("1", "b", WRONG, half), single, {})
 
 
 class OverflowsThenWraps(PlainBackend):

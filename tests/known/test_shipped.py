@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from graphparity.backends.registry import BUILT_IN, DEFAULT_BACKENDS
+from graphparity.graph.facts import facts
 from graphparity.graph.passes import optimize
 from graphparity.harness.campaign.checker import Checker
 from graphparity.harness.campaign.replaying import load_stored
 from graphparity.harness.running.panel import open_panel
 from graphparity.harness.running.trial import Trial
 from graphparity.harness.running.verdict import fails_with
-from graphparity.harness.triage.features import features
 from graphparity.harness.triage.known import load_known, shipped_folder
 from graphparity.harness.triage.subject import Subject
 from graphparity.harness.triage.triggers import unmet
@@ -38,7 +38,7 @@ def test_an_entry_is_whole(name):
     known, case = ENTRIES[name]
     assert known.backend in BUILT_IN and name.startswith(f"{known.backend}-")
     assert known.reason and known.seen_in
-    assert any(not unmet(trigger, features(as_sent(case))) for trigger in known.triggers)
+    assert any(not unmet(trigger, facts(as_sent(case))) for trigger in known.triggers)
     script = (shipped_folder() / f"{name}.py").read_text(encoding="utf-8")
     compile(script, name, "exec")
     assert not re.search(r"(import|from) graphparity", script)

@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphparity.harness.runs.folder import load_run
-from graphparity.harness.triage.known import add_known
+from graphparity.harness.triage.keeping import add_known
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = os.environ | {"PYTHONPATH": f"{ROOT / 'tests'}:{ROOT / 'benchmarks'}", "RUNNER_LOG": "runners"}

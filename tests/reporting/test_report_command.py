@@ -11,10 +11,10 @@ from msgspec import structs
 from reporting.samples import KNOWN, add_case, backend, crash, mismatch, pool_case, save_run
 
 from graphparity.graph.errors import UsageError
+from graphparity.harness.campaign.comparing import compare
 from graphparity.harness.campaign.fuzzing import fuzz
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.cli.report import report
-from graphparity.harness.reporting.comparison import compare
 from graphparity.harness.reporting.merging import merge
 from graphparity.harness.runs.folder import RunFolder, load_run
 from graphparity.harness.runs.records import Condition
@@ -114,7 +114,7 @@ def test_a_stored_run_never_chooses_what_is_started(tmp_path):
         ({"name": "other"}, {}, "it did not use mine"),
         ({}, {"machine": "riscv64"}, "says nothing about riscv64"),
         ({}, {"stability": "intermittent"}, "never shown to fail every time"),
-        ({}, {"case": pool_case()}, "could not be replayed"),
+        ({}, {"sent": pool_case()}, "could not be replayed"),
     ],
 )
 def test_a_replay_that_proves_nothing(fuzzed, of_backend, of_finding, reason):

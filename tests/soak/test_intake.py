@@ -9,11 +9,10 @@ from graphparity.harness.campaign.schedule import Schedule, is_to_do
 from graphparity.harness.campaign.worker import Sighted
 from graphparity.harness.runs.folder import RunFolder, load_run
 from graphparity.harness.runs.records import Condition, Finding, Signature, Symptom
-from graphparity.harness.triage.features import features
 from graphparity.harness.triage.ledger import Sighting
 
 CASE = case(node("clamp", "x", min=0), x=ramp())
-OP = next(key for key in features(CASE) if key.endswith(".op"))
+OP = "clamp.op"
 
 
 def found(identity, index, sign="values"):

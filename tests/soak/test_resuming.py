@@ -13,7 +13,7 @@ from graphparity.harness.campaign.fuzzing import fuzz
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.campaign.soaking import Soak
 from graphparity.harness.runs.folder import RunFolder, load_run
-from graphparity.harness.triage.known import add_known
+from graphparity.harness.triage.keeping import add_known
 
 OPTIONS = Options(backends=(FAULTY,), seed=3, **SPACE)
 CASES = 600
