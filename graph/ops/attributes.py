@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from ..errors import InvalidCase, unknown
-from ..limits import MAX_RANK
 from ..tensor import Quant, TensorType, round_to
 from .edits import Order
 
@@ -47,7 +46,7 @@ def _weight(value: Any) -> float:
         return 0
     if not math.isfinite(value):
         return 2e6
-    return 1 + min(abs(value), 1e6) + 2 * (math.copysign(1, value) < 0) + 2 * (value % 1 > 0)
+    return min(abs(value), 1e6) + 2 * (math.copysign(1, value) < 0) + 2 * (value % 1 > 0)
 
 
 class Attribute:
@@ -70,7 +69,7 @@ class Attribute:
     def others(self, value: Any, x: TensorType) -> Sequence[Any]:
         return [other for other in self.values(x) if other != value]
 
-    def weight(self, value: Any) -> float:
+    def weight(self, value: Any, x: TensorType) -> float:
         """How far from simple the value is."""
         return _weight(value)
 
@@ -97,7 +96,7 @@ class Choice(Attribute):
             raise InvalidCase(unknown(name, value, self.words))
         return value
 
-    def weight(self, value: str) -> float:
+    def weight(self, value: str, x: TensorType) -> float:
         return self.words.index(value)
 
     def described(self, value: str, x: TensorType) -> str:
@@ -176,8 +175,8 @@ class Axis(Attribute):
             raise InvalidCase(f"{name} {value} is not an axis of shape {list(x.shape)}")
         return None if value is None else value % x.rank
 
-    def weight(self, value: int | None) -> float:
-        return MAX_RANK - (value or 0)
+    def weight(self, value: int | None, x: TensorType) -> float:
+        return x.rank - 1 - (value or 0)
 
     def rearranged(self, value: int | None, order: Order) -> int | None:
         return value if value is None or value not in order else order.index(value)
@@ -199,8 +198,8 @@ class AxisSet(Attribute):
             raise InvalidCase(f"{name} needs one or more different axes, not {list(value)}")
         return tuple(sorted(axes))
 
-    def weight(self, value: tuple[int, ...]) -> float:
-        return sum(MAX_RANK - axis for axis in value)
+    def weight(self, value: tuple[int, ...], x: TensorType) -> float:
+        return sum(x.rank - axis for axis in value)
 
     def rearranged(self, value: tuple[int, ...], order: Order) -> tuple[int, ...]:
         return tuple([order.index(axis) for axis in value if axis in order])

@@ -1,6 +1,7 @@
 """Convolution, and the rearrangement of its weights into a matrix."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..errors import InvalidCase
 from ..tensor import DTYPES, FLOATS, Array, TensorType
 from .attributes import Geometry, nearby, smaller
-from .edits import Edit, Picks, span
+from .edits import Edit, Picks, Variants, span
 from .facts import Fact
 from .node import Node
 from .registry import op
@@ -74,11 +75,11 @@ class WeightsReshape(Node, frozen=True, kw_only=True):
         rows = [w.reshape(part, self.groups, w.result.shape[2], -1) for part in operands]
         return w.transpose(w.op("Concat", *rows, axis=2) if rows[1:] else rows[0], (0, 2, 1))
 
-    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+    def variants(self, bold: bool, *operands: TensorType) -> Variants:
         old = self.groups, operands[0].shape[0] // self.groups
         for groups, each in _other_counts(old, bold):
-            yield Edit(self.replace(groups=groups))
-            yield Edit(self.replace(groups=groups), [{0: _grouped(groups, each, *old)}])
+            yield partial(Edit, self.replace(groups=groups))
+            yield partial(Edit, self.replace(groups=groups), [{0: _grouped(groups, each, *old)}])
 
 
 def _is_depthwise(at: "Site") -> bool:
@@ -133,13 +134,13 @@ class Conv2d(Sliding, frozen=True, kw_only=True):
 
         return conv2d(w, self, list(operands), w.types)
 
-    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+    def variants(self, bold: bool, *operands: TensorType) -> Variants:
         filters, depth, _ = split_shape(self.layout, operands[1].shape)
         axis, each = self.layout.index("C"), filters // self.groups
         for groups, new_depth, new_each in _other_counts((self.groups, depth, each), bold):
             x = {axis: _grouped(groups, new_depth, self.groups, depth)}
             weights = {0: _grouped(groups, new_each, self.groups, each), axis: span(new_depth, depth)}
-            yield Edit(self.replace(groups=groups), [x, weights])
+            yield partial(Edit, self.replace(groups=groups), [x, weights])
         yield from super().variants(bold, *operands)
 
     def cropped(self, picks: Picks, *operands: TensorType) -> Edit:

@@ -1,6 +1,6 @@
 """How a definition's hooks describe a change to a node, for the reducer to carry through the graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,6 +19,11 @@ class Edit(NamedTuple):
     node: "Node"
     picks: Sequence[Picks] = ()  # for the first few operands
     order: Order | None = None  # for every tensor that has the rank of the node's main operand
+
+
+Variants = Iterator[
+    Callable[[], Edit]
+]  # made only when they are called, since a search picks one of hundreds
 
 
 def span(count: int, extent: int, start: int = 0) -> Array:

@@ -40,7 +40,7 @@ class _Permutation(Geometry):
 
     simpler = others
 
-    def weight(self, value: tuple[int, ...]) -> float:
+    def weight(self, value: tuple[int, ...], x: TensorType) -> float:
         return 8 * sum(axis != source for axis, source in enumerate(value))
 
     def rearranged(self, value: tuple[int, ...], order: Order) -> tuple[int, ...]:

@@ -1,8 +1,8 @@
 """What all nodes share, and what an op's definition may declare. docs/defining-ops.md explains each part."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from msgspec import Struct, structs
@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from ..errors import InvalidCase, UsageError, unknown
 from ..tensor import QUANTIZED, DType, Shape, TensorType
 from .attributes import Attribute, Choices
-from .edits import Edit, Order, Picks
+from .edits import Edit, Order, Picks, Variants
 from .facts import SHAPES, Fact
 from .signature import Labels, Signature, bound
 
@@ -135,12 +135,12 @@ class Node(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def drawn_attributes(cls, choices: Choices, x: TensorType) -> dict[str, Any]:
         return {name: kind.draw(choices, x) for name, kind in cls.attribute_types.items()}
 
-    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+    def variants(self, bold: bool, *operands: TensorType) -> Variants:
         """The node with one thing changed: made simpler if `bold`, and else a little in any direction."""
         x = operands[self.signature.main]
         for name, kind in self.attribute_types.items():
             for value in (kind.simpler if bold else kind.others)(getattr(self, name), x):
-                yield Edit(self.replace(**{name: value}))
+                yield partial(Edit, self.replace(**{name: value}))
 
     def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
         """What else must change for the result to have only these positions. Labelled axes follow anyway."""

@@ -1,15 +1,15 @@
 """What pooling and convolution share: a window that slides over the spatial axes of a layout."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from ..errors import InvalidCase, unknown
 from ..limits import MAX_TENSOR_ELEMENTS, MAX_WINDOW_READS
 from ..tensor import Shape, TensorType
 from .attributes import Geometry
-from .edits import Edit, Order, Picks, span
+from .edits import Edit, Order, Picks, Variants, span
 from .facts import PADDING, Fact, either
 from .node import Node
 from .signature import Label, run_of
@@ -103,7 +103,7 @@ _FACTS: tuple[Fact, ...] = (
 
 
 class _Layouts(Geometry):
-    def weight(self, value: Layout) -> float:
+    def weight(self, value: Layout, x: TensorType) -> float:
         """Two dimensions are what most readers and libraries know."""
         return 2 * (4, 3, 5).index(len(value)) + (value[-1] == "C")
 
@@ -136,18 +136,17 @@ class Sliding(Node, frozen=True, kw_only=True):
     def work(self, *operands: TensorType) -> int:
         return self.result_type(*operands).size * math.prod([axis.size for axis in self.axes(*operands)])
 
-    def variants(self, bold: bool, *operands: TensorType) -> Iterator[Edit]:
+    def variants(self, bold: bool, *operands: TensorType) -> Variants:
         yield from super().variants(bold, *operands)
         for slides in other_windows(self.axes(*operands), bold):
-            if all(min(axis.extent, axis.size) > 0 for axis, _ in slides):
-                yield self._with_windows(slides, operands)
+            yield partial(self._with_windows, slides, operands)
         batch, channels, spatial = split_shape(self.layout, tuple(range(len(self.layout))))
         for layout in LAYOUTS:
             # Outer axes are added, or the shortest ones are dropped.
             rank, shortest = len(layout) - 2, sorted(spatial, key=operands[0].shape.__getitem__)
             kept: list[Any] = [None] * (rank - len(spatial)) + sorted(shortest[-rank:])
-            yield Edit(self, order=join_shape(layout, batch, channels, kept))
-        yield Edit(self, order=join_shape(self.layout, batch, channels, spatial[::-1]))
+            yield partial(Edit, self, order=join_shape(layout, batch, channels, kept))
+        yield partial(Edit, self, order=join_shape(self.layout, batch, channels, spatial[::-1]))
 
     def cropped(self, picks: Picks, *operands: TensorType) -> Edit:
         slides = [
@@ -155,6 +154,13 @@ class Sliding(Node, frozen=True, kw_only=True):
             for index, axis in enumerate(self.axes(*operands), 2 - self.channels_last)
         ]
         return self._with_windows(slides, operands)
+
+    def fitted(self, result: Shape, *operands: TensorType) -> Self:
+        """A window that has outgrown its data gets padding."""
+        if any(kind.rank != len(self.layout) for kind in operands[:2]):
+            return self
+        pairs = [(x.before, x.after + max(0, x.span - x.padded)) for x in self.axes(*operands)]
+        return self.replace(padding=tuple(pairs))
 
     def rearranged(self, order: Order) -> Self:
         letters = "".join(["" if axis is None else self.layout[axis] for axis in order])

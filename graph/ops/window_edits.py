@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -11,8 +12,12 @@ from .window_axis import WindowAxis
 Slide = tuple[WindowAxis, int]
 
 _LEAST = {"size": 1, "stride": 1, "before": 0, "after": 0, "dilation": 1}
-_SMALL = [WindowAxis(*fields) for fields in product((1, 2, 3), (1, 2, 3), (1, 2), (0, 1), (0, 1), (1, 2))]
-_SMALL = sorted((x for x in _SMALL if x.span <= x.padded and x.span <= 3 and sum(x) <= 9), key=sum)
+_SMALL = sorted(
+    [WindowAxis(*fields) for fields in product((1, 2, 3), (1, 2, 3), (1, 2, 3), range(3), range(3), (1, 2))],
+    key=sum,
+)
+_SMALL = [x for x in _SMALL if x.span <= min(3, x.padded) and max(x.before, x.after, x.dilation - 1) < x.span]
+_SMALL = [x for x in _SMALL if x.extent == 1 or (sum(x) <= 9 and x.stride < 3)]
 
 
 def only_windows(axis: WindowAxis, first: int, count: int) -> Slide:
@@ -36,13 +41,26 @@ def other_windows(axes: Sequence[WindowAxis], bold: bool) -> Iterator[list[Slide
     yield from ([slide] * len(axes) for slide in _others(busiest, bold) if alike and len(axes) > 1)
     yield [(busiest, 0)] * len(axes)
     yield [(axis._replace(before=0, after=0), 0) for axis in axes]
-    if bold:  # only one axis does anything, and the smallest windows of all let one fault end at one case
+    yield [(WindowAxis(axis.extent), 0) for axis in axes]
+    if bold:  # the smallest windows of all let one fault end at one case
         volume = math.prod([axis.size for axis in axes])
-        for window, index in product((WindowAxis(volume, volume), *_SMALL), reversed(range(len(axes)))):
-            yield [(window if other == index else WindowAxis(1), 0) for other in range(len(axes))]
+        for window in (WindowAxis(volume, volume), WindowAxis(math.prod([x.extent for x in axes])), *_SMALL):
+            yield from _on_one_axis(window, len(axes))
 
 
-def _others(axis: WindowAxis, bold: bool) -> Iterator[Slide]:
+@lru_cache(2**10)
+def _on_one_axis(window: WindowAxis, rank: int) -> list[list[Slide]]:
+    return [[(window if axis == busy else WindowAxis(1), 0) for axis in range(rank)] for busy in range(rank)][
+        ::-1
+    ]
+
+
+@lru_cache(2**10)
+def _others(axis: WindowAxis, bold: bool) -> list[Slide]:
+    return list(dict.fromkeys(_changed(axis, bold)))
+
+
+def _changed(axis: WindowAxis, bold: bool) -> Iterator[Slide]:
     if bold:
         yield from ((WindowAxis(1), start) for start in (0, axis.extent - 1))
     yield axis._replace(extent=axis.padded, before=0, after=0), -axis.before

@@ -1,13 +1,12 @@
 """Finds the fewest nodes of a graph that still fail."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 
 import numpy as np
 
-from ...graph.errors import InvalidCase
 from ...graph.reference import TRAITS, Range
 from ...graph.tensor import Array
 from ..running.trial import Trial
@@ -15,9 +14,10 @@ from ..running.verdict import Failure
 from .cost import all_elements
 from .cutting import ancestors, cut_to, operations, subsets
 from .draft import Draft
+from .edits import made
+from .edits.shapes import free_axes
 from .probe import SHRINK_SHARE, Failing, Probe
-from .refitting import resized
-from .shape_edits import long_axes
+from .resizing import resized
 
 _FEW_NODES = 12
 _VAST_ELEMENTS = 2_000_000
@@ -75,10 +75,11 @@ def _guess_in_miniature(
     if len(operations(case)) <= _FEW_NODES or all_elements(case) < _VAST_ELEMENTS:
         return
     small = case
-    for name, axis, _ in long_axes(Draft(case)):
+    for name, axis, _ in free_axes(Draft(case)):
         if name in small.graph.types and small.graph.types[name].shape[axis] > _MINIATURE_EXTENT:
-            with suppress(InvalidCase):
-                small = resized(Draft(small), name, axis, np.arange(_MINIATURE_EXTENT)).case() or small
+            small = (
+                made(partial(resized, Draft(small), {name: {axis: np.arange(_MINIATURE_EXTENT)}})) or small
+            )
     if all_elements(small) < _VAST_ELEMENTS:
         verdict = probe(trial := Trial(small))
         if isinstance(verdict, Failure) and fits(verdict):

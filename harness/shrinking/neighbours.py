@@ -1,6 +1,7 @@
 """The cases near a given one. The reducer takes those that cost less, and the explainer tries them all."""
 
 from collections.abc import Iterator
+from random import Random
 
 from ...graph.case import Case
 from .draft import Draft
@@ -23,6 +24,15 @@ EDITORS: tuple[Editor, ...] = (
     shapes.axes,
     graph.stand_ins,
 )
+_RANDOM_EDITORS = (
+    *EDITORS[4:-1],
+    graph.operands,
+    graph.operands,
+    nodes.attributes,
+    nodes.attributes,
+    shapes.extents,
+)
+_DRAWS = 4  # for each step, to find an edit that applies and leaves the case valid
 
 
 def neighbours(case: Case) -> Iterator[Case]:
@@ -33,3 +43,14 @@ def neighbours(case: Case) -> Iterator[Case]:
             if other and other not in seen.setdefault(other.graph, []):
                 seen[other.graph].append(other)
                 yield other
+
+
+def strayed(case: Case, rng: Random, steps: int) -> Case:
+    """The case after a few edits that are picked at random."""
+    for _ in range(_DRAWS * steps):
+        edits = list(rng.choice(_RANDOM_EDITORS)(Draft(case), rng.random() < 0.6))
+        if edits and (other := made(rng.choice(edits))) and other != case:
+            case, steps = other, steps - 1
+        if not steps:
+            break
+    return case

@@ -22,11 +22,11 @@ class Probe:
     """Once the budget is spent, or a stop is requested, nothing more is run."""
 
     def __init__(
-        self, check: Callable[[Trial], Verdict], seconds: float = SECONDS, attempts: int = ATTEMPTS
+        self, check: Callable[[Trial], Verdict], seconds: float = SECONDS, attempts: int = 0
     ) -> None:
         self._check = check
         self._started = time.monotonic()
-        self._seconds, self._attempts = seconds, attempts
+        self._seconds, self._attempts = seconds, attempts or ATTEMPTS
         self._verdicts: dict[int, Verdict] = {}
         self._stopped = False
         self.attempts = 0

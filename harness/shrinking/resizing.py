@@ -1,7 +1,7 @@
 """Carries a change of shape through a graph, along the axes that the ops' labels tie together."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -23,7 +23,8 @@ def resized(draft: Draft, changes: Mapping[str, Changes]) -> Draft:
     return resizing.finished()
 
 
-def edited(draft: Draft, edit: Edit) -> Draft:
+def edited(draft: Draft, make: Callable[[], Edit]) -> Draft:
+    edit = make()
     if edit.order is not None:
         return _rearranged(draft, draft.operand_types(edit.node)[edit.node.signature.main].rank, edit.order)
     resizing = _Resizing(draft)
@@ -63,11 +64,11 @@ class _Resizing:
         while count < (count := sum(map(len, self._changes.values()))):  # a late change may reach back
             other.nodes = {name: self._followed(node) for name, node in self._nodes.items()}
         for name, leaf in self._draft.leaves.items():
-            if changes := self._changes[name]:
-                array = leaf.array
-                for axis, positions in sorted(changes.items(), reverse=True):
-                    array = array.take(0 if positions is None else positions, axis)
-                other.set_array(name, array)
+            array, picks = leaf.array, {k: x for k, x in self._changes[name].items() if x is not None}
+            for axis in sorted(picks, key=lambda k: len(picks[k]) > leaf.type.shape[k]):  # crop, then grow
+                array = array.take(picks[axis], axis)
+            if self._changes[name]:
+                other.set_array(name, array.reshape(self._shape(name)))
         return other
 
     def _spread(self, node: Node, by_label: Mapping[Label, Array | None]) -> None:
@@ -113,13 +114,19 @@ def _rearranged(draft: Draft, rank: int, order: Order) -> Draft:
     other = draft.with_arrays(
         {name: moved(x.array) for name, x in draft.leaves.items() if 1 < x.type.rank <= rank}
     )
-    types = {name: leaf.type for name, leaf in other.leaves.items()}
+    shapes = {name: kind.shape for name, kind in draft.types.items() if kind.rank == rank}
     for name, node in draft.nodes.items():
-        if draft.operand_types(node)[node.signature.main].rank == rank:
-            node = node.rearranged(order)
-        shape = draft.types[name].shape
-        shape = tuple([1 if axis is None else shape[axis] for axis in order]) if len(shape) == rank else shape
-        other.nodes[name], types[name] = resolved_node(
-            node.fitted(shape, *[types[x] for x in node.inputs]), types
-        )
+        if node.inputs[node.signature.main] in shapes:
+            other.nodes[name] = node.rearranged(order)
+    return refitted(
+        other, {k: tuple([1 if axis is None else x[axis] for axis in order]) for k, x in shapes.items()}
+    )
+
+
+def refitted(draft: Draft, shapes: Mapping[str, Shape]) -> Draft:
+    """Each node made to suit its operands, and to give these shapes or its old ones if it has the choice."""
+    other, types = draft.copy(), {name: leaf.type for name, leaf in draft.leaves.items()}
+    for name, node in draft.nodes.items():
+        node = node.fitted(shapes.get(name, draft.types[name].shape), *[types[x] for x in node.inputs])
+        other.nodes[name], types[name] = resolved_node(node, types)
     return other

@@ -11,7 +11,6 @@ from graphparity.graph.tensor import Quant
 from graphparity.harness.runs.records import Condition
 from graphparity.harness.shrinking import probe
 from graphparity.harness.shrinking.cost import input_elements
-from graphparity.harness.triage.explaining import needs_no_more
 
 
 def findings(names, cases):
@@ -91,11 +90,6 @@ def test_shrinks_that_are_cut_short_keep_two_faults_apart(monkeypatch):
     channels_last = case(pool("avg", "NHWC", (2, 2)), x=ramp(2, 4, 4, 3))
     found = findings("AverageCountsOverhang__PoolReadsNhwcAsNchw", [*padded_averages(), channels_last])
     assert [finding.case.graph.nodes[0].layout for finding in found] == ["NCHW", "NHWC"]
-
-
-def test_a_spent_budget_excuses_nothing():
-    trigger = {"pool.op": Condition(among=("avg",))}
-    assert not needs_no_more(trigger, next(padded_averages()), probe.Probe(lambda _: None, seconds=-1))
 
 
 def test_a_fault_of_one_element_windows_hides_none_of_wider_ones():

@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterator
 from ....graph.case import Case
 from ....graph.errors import InvalidCase
 from ..draft import Draft
+from ..resizing import refitted
 
 Edits = Iterator[Callable[[], Draft]]
 Editor = Callable[[Draft, bool], Edits]
 
 
 def made(edit: Callable[[], Draft]) -> Case | None:
-    """None if the edit breaks a rule."""
+    """None if the edit breaks a rule, even once the nodes have been made to suit it."""
     try:
-        return edit().case()
+        draft = edit()
+        return draft.case() or refitted(draft, {}).case()
     except InvalidCase:
         return None

@@ -6,11 +6,9 @@ import numpy as np
 
 from ....graph.case import MEMORIES, NO_HINTS
 from ....graph.ops.attributes import nearby, smaller
-from ....graph.ops.edits import picks_for
 from ....graph.ops.movement import identity
 from ....graph.tensor import Tensor
 from ..draft import Draft
-from ..resizing import resized
 from . import Edits
 
 
@@ -38,19 +36,9 @@ def hints(draft: Draft, bold: bool) -> Edits:
 
 
 def fewer_nodes(draft: Draft, bold: bool) -> Edits:
-    def bypassed(name: str, operand: str) -> Draft:
-        """Its operand first takes the shape that its readers expect."""
-        other = draft.rewired(name, operand)
-        picks = picks_for(draft.types[name].shape, draft.types[operand].shape)
-        earlier = dict(list(draft.nodes.items())[: list(draft.nodes).index(name)])
-        fitted = resized(draft.but(nodes=earlier), {operand: picks})
-        return fitted.but(nodes=other.nodes | fitted.nodes, outputs=other.outputs)
-
     for name, node in draft.nodes.items():
         for operand in node.inputs:
             yield partial(draft.rewired, name, operand)
-            if draft.types[operand].rank == draft.types[name].rank:
-                yield partial(bypassed, name, operand)
 
 
 def constants(draft: Draft, bold: bool) -> Edits:

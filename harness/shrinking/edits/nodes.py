@@ -21,7 +21,7 @@ from .types import retyped
 
 def attributes(draft: Draft, bold: bool) -> Edits:
     for node in draft.nodes.values():
-        yield from (partial(edited, draft, edit) for edit in node.variants(bold, *draft.operand_types(node)))
+        yield from (partial(edited, draft, make) for make in node.variants(bold, *draft.operand_types(node)))
 
 
 def operand_counts(draft: Draft, bold: bool) -> Edits:

@@ -39,14 +39,6 @@ def _picks(extent: int, bold: bool) -> Iterator[Array]:
         yield np.array([0, extent - 1])
 
 
-def halves(draft: Draft, bold: bool) -> Edits:
-    """The few crops that pay most, for use while attempts are still slow."""
-    for name, axis, extent in free_axes(draft):
-        half = (extent + 1) // 2
-        for count, start in ((1, 0), (half, 0), (half, extent - half)):
-            yield partial(resized, draft, {name: {axis: span(count, extent, start)}})
-
-
 def extents(draft: Draft, bold: bool) -> Edits:
     found = free_axes(draft)
     for name, axis, extent in found:
@@ -66,11 +58,11 @@ def _stacked(count: int, array: Array) -> Array:
 
 
 def axes(draft: Draft, bold: bool) -> Edits:
-    """An axis of extent 1 goes or comes, or one axis takes the elements of another."""
+    """An axis of extent 1 goes or comes, or one axis takes all the elements of another, or all but one."""
 
-    def merged(name: str, source: int, target: int) -> Draft:
+    def merged(name: str, source: int, target: int, fewer: int) -> Draft:
         shape = draft.types[name].shape
-        picks = {source: span(1, 1), target: span(shape[source] * shape[target], shape[target])}
+        picks = {source: span(1, 1), target: span(shape[source] * shape[target] - fewer, shape[target])}
         other = resized(draft, {name: picks})
         return other.with_arrays({name: np.resize(draft.leaves[name].array, other.leaves[name].type.shape)})
 
@@ -81,7 +73,7 @@ def axes(draft: Draft, bold: bool) -> Edits:
     for name, leaf in draft.leaves.items():
         for source, target in permutations(range(leaf.type.rank), 2):
             if leaf.type.shape[source] > 1:
-                yield partial(merged, name, source, target)
+                yield from (partial(merged, name, source, target, fewer) for fewer in range(1 + bold))
 
 
 def broadcasting(draft: Draft, bold: bool) -> Edits:

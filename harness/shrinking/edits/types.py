@@ -50,7 +50,7 @@ def retyped(draft: Draft, old: DType, new: DType) -> Draft:
 
 def dtypes(draft: Draft, bold: bool) -> Edits:
     for old in dict.fromkeys(kind.dtype for kind in draft.types.values()):
-        for new in DTYPES[: DTYPES.index(old)] if bold else DTYPES:
+        for new in DTYPES:
             alike = new == "float32" or {old, new} <= set(FLOATS) or {old, new} <= set(QUANTIZED)
             if new != old and (alike or not bold):
                 yield partial(retyped, draft, old, new)
