@@ -17,7 +17,7 @@ from ..graph.text import printable
 from .campaign.checker import Checker
 from .campaign.options import Options
 from .running.panel import open_panel
-from .running.verdict import Unjudged, Unsupported
+from .running.verdict import Declined, Unjudged
 from .runs.records import Finding
 from .runs.shortfalls import backend_shortfalls
 from .runs.tally import Tally
@@ -89,7 +89,7 @@ def assert_parity(
     refusals = [
         f"{name}: {printable(r.verdict.reason)}"
         for name, r in results.items()
-        if isinstance(r.verdict, Unsupported | Unjudged)
+        if isinstance(r.verdict, Declined | Unjudged)
     ]
     if problems:
         raise TooLittleChecked("\n".join([*map(printable, problems), *refusals]))

@@ -15,7 +15,7 @@ from ...graph.passes.pipeline import pass_name
 from ...strategies.space import Space
 from ..running.runner import Runner, wait
 from ..running.trial import Optimizer
-from ..running.verdict import Failure, Unjudged, Unsupported, Verdict
+from ..running.verdict import Declined, Failure, Unjudged, Verdict
 from ..runs.records import OPTIMIZER, Symptom
 from ..runs.summary import BackendEntry
 from ..runs.tally import Tally
@@ -160,7 +160,7 @@ class Checker:
             tallies[name].count_missed(cell for task in tasks[len(taken) :] for cell in task.cells)
             refusals = [task.trial.outside(feeder.runner.greeting) for task in taken]
             pairs = list(zip(taken, refusals, strict=True))
-            settle(name, [Judged(task, Unsupported(reason)) for task, reason in pairs if reason])
+            settle(name, [Judged(task, Declined(reason)) for task, reason in pairs if reason])
             feeder.add([task for task, reason in pairs if not reason])
         while True:
             for feeder in feeders.values():
@@ -183,7 +183,7 @@ class Checker:
 def _count(tally: Tally, judged: Judged) -> None:
     task = judged.task
     match judged.verdict:
-        case Unsupported(reason):
+        case Declined(reason):
             tally.count_declined(task.cells, reason)
         case Unjudged(reason):
             tally.count_unjudged(task.cells, reason)

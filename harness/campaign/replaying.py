@@ -21,7 +21,7 @@ from ..reporting import set_aside_earlier_run
 from ..running.panel import canonical, open_panel
 from ..running.runner import Runner
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unjudged, Unsupported
+from ..running.verdict import Declined, Failure, Unjudged
 from ..runs.folder import RunFolder, finding_folders, holds_run, load_summary
 from ..runs.records import OPTIMIZER
 from ..runs.summary import Outcome, Replayed
@@ -208,17 +208,17 @@ def _replay_one(
         owed = (failed_before or greeting.name == stored.origin.name) and not (
             known_here and greeting.built_in
         )
-        yield structs.replace(replayed, unsettled=owed and isinstance(result.verdict, Unsupported | Unjudged))
+        yield structs.replace(replayed, unsettled=owed and isinstance(result.verdict, Declined | Unjudged))
 
 
 def _passed(result: Result) -> bool:
-    return not result.findings and not isinstance(result.verdict, Unsupported | Unjudged)
+    return not result.findings and not isinstance(result.verdict, Declined | Unjudged)
 
 
 def _replayed(stored: Stored, backend: str, result: Result, failed_before: bool, doubt: str = "") -> Replayed:
     outcome: Outcome
     match result.verdict:
-        case Unsupported(detail):
+        case Declined(detail):
             outcome = "could not run"
         case Unjudged(detail):
             outcome = "not judged"

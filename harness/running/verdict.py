@@ -26,7 +26,7 @@ class Failure(NamedTuple):
     answer: Answer | None = None
 
 
-class Unsupported(NamedTuple):
+class Declined(NamedTuple):
     reason: str
 
 
@@ -36,7 +36,7 @@ class Unjudged(NamedTuple):
     reason: str
 
 
-Verdict = Failure | Unsupported | Unjudged | None  # None: the backend was right
+Verdict = Failure | Declined | Unjudged | None  # None: the backend was right
 
 
 def fails_with(verdict: Verdict, symptom: Symptom) -> TypeGuard[Failure]:
@@ -50,7 +50,7 @@ def judge(trial: Trial, answer: Answer, greeting: Greeting) -> Verdict:
     if reply.error is not None:
         return Failure(Symptom("error", error_sign(reply.error)), reply.error[:MESSAGE_KEPT], answer=answer)
     if reply.outputs is None:
-        return Unsupported(reply.unsupported or "")
+        return Declined(reply.unsupported or "")
     names, traits = trial.case.graph.outputs, frozenset(greeting.allow or ())
     try:
         if len(reply.outputs) != len(names):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..interrupts import Interrupted
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported, Verdict
+from ..running.verdict import Declined, Failure, Verdict
 
 ATTEMPTS = 3000
 SECONDS = 55.0  # only a backstop: attempts are what makes a shrink repeatable
@@ -63,4 +63,4 @@ class Probe:
                 return self._check(trial)
             except Interrupted:
                 self._stopped = True
-        return Unsupported("not run")
+        return Declined("not run")

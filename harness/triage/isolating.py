@@ -3,7 +3,7 @@
 from ...graph.case import Case
 from ...graph.facts import facts
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported, Verdict
+from ..running.verdict import Declined, Failure, Verdict
 from ..shrinking.probe import Failing, Probe
 from .recognizing import Recognizer
 from .triggers import matching
@@ -20,7 +20,7 @@ class Isolation:
         """Where a known bug that surrounds the new one acts alone, the new one is absent."""
         verdict = self._probe(trial)
         if isinstance(verdict, Failure) and (match := self._recognizer.match(Failing(trial, verdict))):
-            return None if match.id in self._around else Unsupported("it is an earlier finding")
+            return None if match.id in self._around else Declined("it is an earlier finding")
         return verdict
 
     def allows(self, case: Case) -> bool:

@@ -18,7 +18,7 @@ from ...graph.errors import UsageError
 from ...graph.facts import fact_named, facts
 from ..running.signs import same_symptom
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported
+from ..running.verdict import Declined, Failure
 from ..runs.records import Behaviour, Finding, Known, Signature, Trigger, Witness
 from ..shrinking.cutting import operations
 from ..shrinking.probe import Failing
@@ -89,7 +89,7 @@ class KnownCase(NamedTuple):
         compared = () if behaviour.varies else then.keys() & now.keys()
         if any(changes(then[key], now[key], traits, same_build=False) is not None for key in compared):
             return False
-        observer = Observer(lambda _: Unsupported("not run"), traits)
+        observer = Observer(lambda _: Declined("not run"), traits)
         failing = Failing(Trial(finding.sent), Failure(finding.symptom, finding.message, finding.wrong))
         return any(self.is_shown_by(failing, x.trigger, behaviour, observer) for x in self.forms_of(finding))
 

@@ -11,7 +11,7 @@ from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ...graph.reference import Traits
 from ..running.runner import Request, Runner, exchange
 from ..running.trial import Trial
-from ..running.verdict import Failure, Unsupported, Verdict, fails_with, judge
+from ..running.verdict import Declined, Failure, Verdict, fails_with, judge
 from ..shrinking.probe import SECONDS, Probe
 
 FATAL = {"crash", "hang"}  # these cost a new process, or a long wait, each time
@@ -31,9 +31,9 @@ class Subject:
 
     def check(self, trial: Trial, patience: float = 1) -> Verdict:
         if reason := trial.outside(self.runner.greeting):
-            return Unsupported(reason)
+            return Declined(reason)
         if any(kind.size > self._max_elements for kind in trial.case.graph.types.values()):
-            return Unsupported("it is past --max-elements")
+            return Declined("it is past --max-elements")
         return judge(trial, self.runner.ask(trial.request, patience), self.runner.greeting)
 
     def restart(self, earlier: Sequence[bytes] = ()) -> None:

@@ -6,7 +6,7 @@ from ...backends.reproducer import reproducer
 from ...graph.case import Case
 from ...graph.facts import facts
 from ..running.trial import Optimizer, Trial
-from ..running.verdict import Unjudged, Unsupported, fails_with
+from ..running.verdict import Declined, Unjudged, fails_with
 from ..runs.records import Finding, Shrinkage, Signature, Trigger
 from ..shrinking.cost import input_elements
 from ..shrinking.neighbours import neighbours
@@ -123,4 +123,4 @@ def _standing(subject: Subject, trial: Trial) -> str:
     verdict = Probe(subject.check)(trial)
     if isinstance(verdict, Unjudged):
         return "not judged"
-    return "unsupported" if isinstance(verdict, Unsupported) else "wrong" if verdict else "right"
+    return "unsupported" if isinstance(verdict, Declined) else "wrong" if verdict else "right"
