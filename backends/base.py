@@ -23,6 +23,7 @@ class Backend:
     machine: str = ""  # where the kernels run, if that is not the runner's own architecture
     ops: Sequence[str] | None = None  # None claims them all
     dtypes: Sequence[str] | None = None
+    hints: ClassVar[Sequence[str]] = ("memory",)  # those that it acts on, which coverage then credits
     allow: ClassVar[Sequence[str]] = ()  # traits that widen the accepted results
     compiles: ClassVar[bool] = False  # each graph has a fixed cost, so send me several cases joined into one
     composed: Sequence[str] = ()  # `run` may set it to the nodes that reached no kernel for their own op

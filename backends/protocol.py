@@ -27,6 +27,7 @@ class Greeting(Struct, frozen=True, omit_defaults=True):
     allow: tuple[str, ...] | None = None
     ops: tuple[str, ...] | None = None
     dtypes: tuple[str, ...] | None = None
+    hints: tuple[str, ...] = ()  # those that it acts on; "hint:op" is one that it acts on for that op
     libraries: dict[str, str] = {}  # the versions of other packages that take part in an answer
     cpu: Cpu | None = None
     built_in: bool = False  # only graphparity's own runners say so, however they were started

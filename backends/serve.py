@@ -51,6 +51,7 @@ def greeting(backend: Backend) -> Greeting:
         allow=tuple(backend.allow) or None,
         ops=None if backend.ops is None else tuple(backend.ops),
         dtypes=None if backend.dtypes is None else tuple(backend.dtypes),
+        hints=tuple(backend.hints),
         built_in=is_built_in(type(backend)),
         libraries={name: str(version) for name, version in backend.libraries.items()},
         cpu=this_cpu(),

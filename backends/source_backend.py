@@ -24,6 +24,7 @@ class SourceBackend(Backend):
     """It imports its framework as a reproducer does: by running the source's own imports and setup."""
 
     source: ClassVar[type[Source]]
+    hints: ClassVar[Sequence[str]] = ()  # most frameworks copy their inputs to memory of their own
     literal: ClassVar[bool] = False  # whether to write numbers out, as a compiler needs them
 
     def __init_subclass__(cls) -> None:

@@ -36,6 +36,15 @@ class ParityError(AssertionError):
         super().__init__(message)
         self.findings = findings
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return ParityError, (*self.args, self.findings)
+
+
+@cache
+def _error_for(identity: str) -> type[ParityError]:
+    """Hypothesis tells failures apart by their class and line, so each finding has a class of its own."""
+    return type(ParityError.__name__, (ParityError,), {"__module__": __name__})
+
 
 class NotChecked(UsageError):
     """No backend gave a verdict on the case."""
@@ -64,8 +73,8 @@ def assert_parity(
         raise TypeError(f"assert_parity takes a Case, as from strategies.cases(), not {type(case).__name__}")
     least = _min_checked(min_checked)
     specs = (backends,) if isinstance(backends, str) else tuple(backends)
-    folders = (known,) if isinstance(known, str | PathLike) else known
-    folders = tuple(Path(x).resolve() for x in folders)
+    given = (known,) if isinstance(known, str | PathLike) else known
+    folders = tuple(Path(x).resolve() for x in given)
     checker, findings = _checker(specs, tuple(passes), folders, timeout, tuple(OPS))
 
     for runner in checker.panel.values():  # others share it
@@ -85,7 +94,8 @@ def assert_parity(
     results = {name: result for name, (result,) in checked.results.items() if result}
     met = [findings[identity] for result in results.values() for identity in result.findings]
     if new := [finding for finding in met if not finding.known]:
-        raise ParityError("\n\n".join(map(finding_text, new)), new)
+        oldest = next(identity for identity, finding in findings.items() if finding in new)
+        raise _error_for(oldest)("\n\n".join(map(finding_text, new)), new)
     refusals = [
         f"{name}: {printable(r.verdict.reason)}"
         for name, r in results.items()

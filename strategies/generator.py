@@ -28,6 +28,7 @@ DENSE_BUDGET = 160
 # So many of the other cases also hold a window for which libraries keep a path of its own.
 SPECIAL_SHARE = 0.45
 SCALAR_EVERY = 5  # one case in so many ends with an op by a notable scalar, if it has room
+_LAYER_WINDOWS = geometry.Wish("square", (2, 2), 2), geometry.Wish("square", (3, 3))
 _RUNS_A_CASE = 4  # about
 _ROOM_FOR_A_RUN = 4  # two ops, each with a constant
 # How often an op comes. One that is not listed counts 1.
@@ -139,7 +140,7 @@ def _with_windows(singles: list[Request], wishes: Sequence[geometry.Wish]) -> li
 
 def _layers(singles: list[Request]) -> list[Request]:
     others = {single.op: single for single in singles if not single.layout and single.op != "constant"}
-    return [*_with_windows(singles, [geometry.Wish("square", (n, n)) for n in (2, 3)]), *others.values()]
+    return [*_with_windows(singles, _LAYER_WINDOWS), *others.values()]
 
 
 def _every_scalar(table: Table) -> list[tuple[str, DType, float]]:

@@ -15,8 +15,7 @@ def constant(b: Builder, request: Request) -> str:
 
 
 def reshape(b: Builder, request: Request) -> str:
-    x = b.main_operand(request)
-    origin = x
+    x = origin = b.main_operand(request)
     while (producer := b.upstream(origin, "reshape")) and b.choices.chance(0.4):
         origin = producer.inputs[0]
     if origin != x and b.types[origin].size == b.types[x].size:

@@ -86,9 +86,8 @@ def pooling(b: Builder, request: Request) -> str:
 
 
 def _groups(b: Builder, count: int) -> int:
-    if not b.choices.chance(0.5):
-        return 1
-    return b.choices.pick([*(groups for groups in range(2, min(count, 9)) if count % groups == 0), count])
+    divisors = [groups for groups in range(2, min(count, 9)) if count % groups == 0]
+    return b.choices.pick([*divisors, count]) if b.choices.chance(0.5) else 1
 
 
 def weights_reshape(b: Builder, request: Request) -> str:

@@ -74,7 +74,7 @@ class Space(Struct, frozen=True, kw_only=True):
         if len(self.declared_ops) == len(OPS) and len(self.declared_dtypes) == len(DTYPES):
             return "none of those ops takes any of those dtypes"
         ops, dtypes = (", ".join(names) or "none" for names in (self.declared_ops, self.declared_dtypes))
-        return f"a backend has only ops {ops} and dtypes {dtypes}"
+        return f"a backend's lists have ops {ops} and dtypes {dtypes}"
 
 
 def _names(what: str, given: Iterable[str] | None, valid: Collection[str]) -> tuple[str, ...] | None:

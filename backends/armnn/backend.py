@@ -26,6 +26,7 @@ class ArmNNError(Exception):
 class ArmNNBackend(Backend):
     name = "armnn"
     allow = ("nan_in_minmax",)
+    hints = ()
 
     def __init__(self) -> None:
         self.ops, dtypes = ArmNN.claims()

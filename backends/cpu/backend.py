@@ -17,6 +17,7 @@ OTHER_LAYOUT |= {last: first for first, last in OTHER_LAYOUT.items()}
 class CpuBackend(Backend):
     name = "cpu"
     version = f"numba {numba.__version__}"
+    hints = ("memory", "window_parts", "mixed_layout:pool", "mixed_layout:max_pool_indices")
 
     def __init__(self, threads: int = 1) -> None:
         self.scheduler = Scheduler(threads)

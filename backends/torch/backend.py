@@ -19,6 +19,7 @@ class TorchBackend(SourceBackend):
     name = "torch"
     source: ClassVar[type[Torch]] = Torch
     allow = ("flush_subnormals:conv2d:bfloat16",)
+    hints = ("memory",)
     unquantized = ""  # why quantized cases are declined, if they are
 
     def prepare(self, lines: list[str]) -> None:

@@ -12,9 +12,7 @@ from ...graph.errors import UsageError
 from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ...graph.passes import PASSES, Pass
 from ...graph.passes.pipeline import pass_name
-from ...strategies.space import Space
 from ..running.runner import Runner, wait
-from ..running.trial import Optimizer
 from ..running.verdict import Declined, Failure, Unjudged, Verdict
 from ..runs.records import OPTIMIZER, Symptom
 from ..runs.summary import BackendEntry
@@ -25,9 +23,10 @@ from ..triage.ledger import Ledger, Sighting
 from ..triage.passes import PassInvestigator
 from ..triage.subject import Subject
 from ..triage.writeup import Writer
-from .coverage import cells, composed_cells
+from .coverage import backend_cells, cells
 from .feeding import Feeder, Judged, Task
 from .pacing import Pacer
+from .shares import SharedOptimizer
 
 
 class Result(NamedTuple):
@@ -64,7 +63,9 @@ class Checker:
         specs = {
             pass_name(rule): spec for rule, spec in zip(own, passes, strict=True) if isinstance(spec, str)
         }
-        self.optimizer = Optimizer([*own, *PASSES], frozenset(claimed(Space(), panel).declared_ops))
+        self.optimizer = SharedOptimizer([*own, *PASSES])
+        self.optimizer.greetings = [runner.greeting for runner in panel.values()]
+        self._from_files = from_files
         subjects = {name: Subject(name, runner, max_elements) for name, runner in panel.items()}
         writer = Writer(self.optimizer, subjects, keeps_names=from_files)
         self._investigators = {
@@ -133,7 +134,7 @@ class Checker:
                     found = tuple(note(task.number, sighting) for sighting in causes)
                 checked.tallies[name].unconfirmed += isinstance(verdict, Failure) and not found
                 if not judged.joined:
-                    _count(checked.tallies[name], judged)
+                    _count(checked.tallies[name], judged, self.panel[name].greeting.hints)
                     if 0 <= task.number - first < len(cases):
                         checked.results[name][task.number - first] = Result(verdict, found)
 
@@ -155,13 +156,14 @@ class Checker:
         settle: Callable[[str, Iterable[Judged]], None],
     ) -> None:
         for name, feeder in feeders.items():
-            taken = tasks if feeder in awaited else tasks[: self._pacer.appetite(feeder)]
-            tallies[name].skipped += len(tasks) - len(taken)
-            tallies[name].count_missed(cell for task in tasks[len(taken) :] for cell in task.cells)
-            refusals = [task.trial.outside(feeder.runner.greeting) for task in taken]
-            pairs = list(zip(taken, refusals, strict=True))
-            settle(name, [Judged(task, Declined(reason)) for task, reason in pairs if reason])
-            feeder.add([task for task, reason in pairs if not reason])
+            refusals = [(task, task.trial.outside(feeder.runner.greeting)) for task in tasks]
+            if self._from_files:  # a generated case that it does not declare was made for another backend
+                settle(name, [Judged(task, Declined(reason)) for task, reason in refusals if reason])
+            own = [task for task, reason in refusals if not reason]
+            taken = own if feeder in awaited else own[: self._pacer.appetite(feeder)]
+            tallies[name].skipped += len(own) - len(taken)
+            tallies[name].count_missed(cell for task in own[len(taken) :] for cell in task.cells)
+            feeder.add(taken)
         while True:
             for feeder in feeders.values():
                 with self._pacer.charging(feeder):
@@ -180,7 +182,7 @@ class Checker:
                 return
 
 
-def _count(tally: Tally, judged: Judged) -> None:
+def _count(tally: Tally, judged: Judged, hints: Collection[str]) -> None:
     task = judged.task
     match judged.verdict:
         case Declined(reason):
@@ -188,7 +190,7 @@ def _count(tally: Tally, judged: Judged) -> None:
         case Unjudged(reason):
             tally.count_unjudged(task.cells, reason)
         case _:
-            tally.count_checked(task.cells + composed_cells(task.trial.case, judged.composed))
+            tally.count_checked(task.cells + backend_cells(task.trial.case, hints, judged.composed))
 
 
 def _backend_entry(name: str, runner: Runner) -> BackendEntry:
@@ -203,13 +205,6 @@ def _backend_entry(name: str, runner: Runner) -> BackendEntry:
         ops=greeting.ops,
         dtypes=greeting.dtypes,
     )
-
-
-def claimed(space: Space, panel: Mapping[str, Runner]) -> Space:
-    """The part of the space that every backend declares."""
-    for runner in panel.values():
-        space = space.claimed_by(runner.greeting.ops, runner.greeting.dtypes)
-    return space
 
 
 def load_pass(spec: str) -> Pass:

@@ -2,46 +2,46 @@
 
 from collections.abc import Collection, Iterator
 
-from ...graph import ops
 from ...graph.case import Case
-from ...graph.tensor import TensorType
+from ...graph.facts import features
+from ...graph.ops import Node
 from ..runs.tally import COMPOSED, NONE
 
 
 def cells(case: Case) -> list[str]:
-    graph, hints = case.graph, case.hints
-    shared = [NONE, *(["mixed_layout"] * hints.mixed_layout), *(["window_parts"] * (hints.window_parts > 1))]
-    found = []
-    for node in graph.nodes:
-        stem = _stem(case, node)
-        storage = {hints.memory[name] for name in node.inputs if name in hints.memory}
-        own = _features(node, graph.operand_types(node), graph.types[node.name])
-        found += [stem + feature for feature in (*shared, *storage, *own)]
+    """Those that are the same on every backend."""
+    graph = case.graph
+    return [_stem(case, node) + name for node in graph.nodes for name in (NONE, *features(graph, node))]
+
+
+def backend_cells(case: Case, hints: Collection[str], composed: Collection[str]) -> list[str]:
+    """Those of the nodes that a backend composed, and of the hints that it lists, alone or as "hint:op"."""
+    found = [_stem(case, node) + COMPOSED for node in case.graph.nodes if node.name in composed]
+    for node in case.graph.nodes if hints else ():
+        for hint, feature in _hints_on(case, node):
+            if hint in hints or f"{hint}:{node.op}" in hints:
+                found.append(_stem(case, node) + feature)
     return found
 
 
-def composed_cells(case: Case, composed: Collection[str]) -> list[str]:
-    return [_stem(case, node) + COMPOSED for node in case.graph.nodes if node.name in composed]
+def _hints_on(case: Case, node: Node) -> Iterator[tuple[str, str]]:
+    """The hints that can change how this node is run, each with the feature that it counts as."""
+    hints, types = case.hints, case.graph.types
+    if hints.mixed_layout and hasattr(node, "layout"):
+        yield "mixed_layout", "mixed_layout"
+    if hints.window_parts > 1 and node.inputs and types[node.name].size > 1:
+        yield "window_parts", "window_parts"
+    stored = [(hints.memory[name], types[name]) for name in node.inputs if name in hints.memory]
+    for storage in {storage for storage, kind in stored if _differs(storage, kind.shape)}:
+        yield "memory", storage
 
 
-def _stem(case: Case, node: ops.Node) -> str:
+def _differs(storage: str, shape: tuple[int, ...]) -> bool:
+    """Whether a tensor of this shape lies any differently than a contiguous one."""
+    if storage == "channels_last":
+        return len(shape) > 2 and shape[1] > 1 and max(shape[2:]) > 1
+    return storage != "contiguous" and bool(shape)
+
+
+def _stem(case: Case, node: Node) -> str:
     return f"{node.op}/{case.graph.dtype_of(node)}/{getattr(node, 'layout', NONE)}/"
-
-
-def _features(node: ops.Node, operands: list[TensorType], result: TensorType) -> Iterator[str]:
-    flags = {
-        "requantized": any(result.quant and kind.quant and kind.quant != result.quant for kind in operands)
-    }
-    if isinstance(node, ops.Broadcasting):
-        flags["broadcast"] = any(kind.size < result.size for kind in operands)
-    if isinstance(node, ops.Sliding):
-        flags["padding"] = any(map(any, node.padding))
-        flags["asymmetric"] = any(before != after for before, after in node.padding)
-        flags["stride"], flags["dilation"] = max(node.stride) > 1, max(node.dilation) > 1
-    if isinstance(node, ops.Pooling):
-        flags["ceil"], flags["exclude_padding"] = node.rounding == "ceil", node.exclude_padding
-        flags["global"] = node.size == operands[0].shape[2 - node.channels_last :][: len(node.size)]
-        flags[getattr(node, "kind", "max")] = True
-    if isinstance(node, ops.Conv2d | ops.WeightsReshape):
-        flags["groups"], flags["bias"] = node.groups > 1, len(operands) == node.arity[1]
-    return (name for name, present in flags.items() if present)

@@ -72,15 +72,15 @@ class Campaign:
             self._take_in()
 
     def _notes(self) -> list[str]:
-        generated = self._pool.space.operand_dtypes()
-        asked = self._options.space()
-        if (
-            len(generated) == len(asked.ops or OPS)
-            and self._pool.space.declared_dtypes == asked.declared_dtypes
-        ):
-            return []
-        dtypes = dict.fromkeys(dtype for dtypes in generated.values() for dtype in dtypes)
-        return [f"generating {', '.join(generated)} on {', '.join(dtypes)}"]
+        """What is generated, wherever that is less than was asked for."""
+        asked, notes = self._pool.space, []
+        for backend in self._pool.backends:
+            own = asked.claimed_by(backend.ops, backend.dtypes)
+            generated = own.operand_dtypes()
+            if len(generated) < len(asked.ops or OPS) or own.declared_dtypes != asked.declared_dtypes:
+                dtypes = dict.fromkeys(dtype for dtypes in generated.values() for dtype in dtypes)
+                notes.append(f"generating {', '.join(generated)} on {', '.join(dtypes)} for {backend.name}")
+        return notes
 
     def _hand_out(self) -> bool:
         """Returns whether there is more to do, as there may be while every worker is being replaced."""

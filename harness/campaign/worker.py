@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...graph.case import Case
-from ...strategies.generator import Generator
 from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import Signature
@@ -16,8 +15,9 @@ from ..runs.tally import Tally
 from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting
-from .checker import Checked, Checker, claimed
+from .checker import Checked, Checker
 from .options import Options
+from .shares import SharedGenerator
 
 # Runners get many cases at once: that keeps their caches warm, and lets them work side by side.
 _CHUNK_SECONDS = 0.4
@@ -71,8 +71,8 @@ class Worker:
         self, options: Options, seed: int, known: list[KnownCase], hint: HintSetter | None = None
     ) -> None:
         panel = open_panel(options.backends, options.timeout)
-        self.space = claimed(options.space(), panel)
-        self._generator, self._hint = Generator(self.space), hint
+        self.space, self._hint = options.space(), hint
+        self._generator = SharedGenerator(self.space, [runner.greeting for runner in panel.values()])
         self._checker = Checker(
             panel, options.passes, known, max_elements=options.max_elements, paced=options.cases is None
         )

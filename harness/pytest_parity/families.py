@@ -1,21 +1,21 @@
 """The built-in fuzzing tests: each is a campaign over one family of cases."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from msgspec import structs
 
 from ...graph.case import Case
 from ...graph.errors import UsageError
-from ...graph.ops import OPS, Broadcasting, Pooling, Sliding
-from ..campaign.checker import claimed
+from ...graph.ops import OPS, Constant, Node, Pad, Pooling, Rearranging, Sliding, Transpose, WeightsReshape
 from ..campaign.events import Listener
 from ..campaign.fuzzing import Campaign
 from ..campaign.options import Options
 from ..campaign.pool import InProcessPool
 from ..campaign.recorder import Recorder, new_summary
 from ..campaign.worker import HintSetter
+from ..running.panel import open_panel
 from ..running.runner import Runner
 from ..runs.records import Finding
 from ..triage.known import load_known
@@ -23,27 +23,34 @@ from ..triage.known import load_known
 
 class Family(NamedTuple):
     name: str
-    ops: tuple[str, ...] | None = None  # None for all
-    companions: tuple[str, ...] = ()  # ops that may appear too, but are no reason to run the test
+    holds: Callable[[type[Node]], bool] | None = None  # which ops it is about; None for all
+    companions: tuple[type[Node], ...] = ()  # ops that may appear too, but are no reason to run the test
     hint: HintSetter | None = None
 
     def applies(self, options: Options, panel: Mapping[str, Runner]) -> bool:
-        """Whether the options and the backends leave it any case."""
-        try:
-            claimed(self._replace(companions=()).narrow(options).space(), panel).operand_dtypes()
-        except UsageError:
-            return False
-        return True
+        """Whether the options leave it any case, on any backend."""
+        return bool(self._backends(options, panel))
 
-    def narrow(self, options: Options) -> Options:
-        if self.ops is None:
+    def _backends(self, options: Options, panel: Mapping[str, Runner]) -> tuple[str, ...]:
+        found = []
+        for runner in panel.values():
+            with suppress(UsageError):
+                space = self._replace(companions=())._narrow(options).space()
+                space.claimed_by(runner.greeting.ops, runner.greeting.dtypes).operand_dtypes()
+                found.append(runner.spec)
+        return tuple(found)
+
+    def _narrow(self, options: Options) -> Options:
+        if not (holds := self.holds):
             return options
-        allowed = options.space().ops or OPS
-        return structs.replace(options, ops=tuple(op for op in self.ops + self.companions if op in allowed))
+        ops = [op for op in options.space().ops or OPS if holds(OPS[op]) or OPS[op] in self.companions]
+        return structs.replace(options, ops=tuple(ops))
 
     def fuzz(self, options: Options, seed: int, listener: Listener, earlier: list[Finding]) -> Recorder:
         """`earlier` findings are recognized when they are met again, and not shrunk a second time."""
-        options = self.narrow(options)
+        if self.holds:  # in a test of all ops, a backend that can be given none is an error
+            backends = self._backends(options, open_panel(options.backends, options.timeout))
+            options = structs.replace(self._narrow(options), backends=backends)
         seed = seed * len(FAMILIES) + FAMILIES.index(self)  # or two families could make the same graphs
         recorder = Recorder(new_summary(seed, []), None, listener, earlier)
         # Always one worker: under pytest, it is pytest-xdist that spreads the work.
@@ -52,8 +59,8 @@ class Family(NamedTuple):
         return recorder
 
 
-def _ops_of(kind: type) -> tuple[str, ...]:
-    return tuple(op for op, node_class in OPS.items() if issubclass(node_class, kind))
+def _broadcasts(definition: type[Node]) -> bool:
+    return any(axes.broadcasts for axes in definition.signature.entries.values())
 
 
 def _in_parts(case: Case, index: int) -> Case:
@@ -65,11 +72,11 @@ def _mixed_layout(case: Case, index: int) -> Case:
 
 
 FAMILIES = (
-    Family("reshape", ("reshape", "transpose"), ("constant",)),
-    Family("broadcast", ("broadcast_to", *_ops_of(Broadcasting)), ("constant",)),
-    Family("pooling", _ops_of(Pooling), ("pad",)),
-    Family("weights_reshape", ("weights_reshape",), ("constant",)),
+    Family("reshape", lambda op: issubclass(op, Rearranging) and not _broadcasts(op), (Constant,)),
+    Family("broadcast", _broadcasts, (Constant,)),
+    Family("pooling", lambda op: issubclass(op, Pooling), (Pad,)),
+    Family("weights_reshape", lambda op: op is WeightsReshape, (Constant,)),
     Family("windows", hint=_in_parts),
-    Family("mixed_layouts", _ops_of(Sliding), ("transpose", "pad", "constant"), _mixed_layout),
+    Family("mixed_layouts", lambda op: issubclass(op, Sliding), (Transpose, Pad, Constant), _mixed_layout),
     Family("mixed_graphs"),
 )
