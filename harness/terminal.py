@@ -15,12 +15,24 @@ from .runs.records import OPTIMIZER, Finding
 
 _MESSAGE_LINES = 8
 _CASE_LINES = 40
+_CAVEATS = {
+    "repeats": "",
+    "intermittent": "It is intermittent: it fails on some runs of this case and not on others.",
+    "after earlier cases": "It fails only after earlier cases, which the case file holds too.",
+    "not examined": "The runner would not start again after this case, so it was not shrunk.",
+    "did not repeat": "It failed once, and did not repeat when it was run again.",
+}
 
 
 def headline(finding: Finding) -> str:
     libraries = "".join(f" (with {name} {version})" for name, version in finding.libraries.items())
     who = printable(f"{finding.backend} {finding.version}".strip() + libraries)
     return f"{finding.id}  {who}: {printable(finding.title)}"
+
+
+def caveat(finding: Finding) -> str:
+    cut_short = "" if finding.shrinkage.complete else "Shrinking was cut short: it may not be minimal."
+    return f"{_CAVEATS[finding.stability]} {cut_short}".strip()
 
 
 def cpu_text(cpu: Cpu | None) -> str:
@@ -70,10 +82,7 @@ def details(finding: Finding, folder: Path | None = None) -> str:
             wrong.actual.type.dtype
         )
         parts += [f"expected {values_text(expected)}", f"actual   {values_text(wrong.actual.array)}"]
-    if finding.explanation:
-        parts.append(finding.explanation)
-    if finding.stability != "repeats":
-        parts.append(_STABILITY[finding.stability].format(len(finding.earlier)))
+    parts += filter(None, [finding.explanation, caveat(finding)])
     for standing in ("right", "wrong"):
         if names := [printable(name) for name, other in finding.others.items() if other == standing]:
             parts.append(f"{standing} on this case: {', '.join(names)}")
@@ -91,11 +100,3 @@ def details(finding: Finding, folder: Path | None = None) -> str:
 
 def finding_text(finding: Finding, folder: Path | None = None) -> str:
     return f"{headline(finding)}\n{indent(details(finding, folder), '    ')}"
-
-
-_STABILITY = {
-    "intermittent": "intermittent: this case fails on some runs only",
-    "after earlier cases": "fails only after {} earlier case(s), which the case file holds",
-    "not examined": "not shrunk: the runner would not start again after this case",
-    "did not repeat": "did not repeat: seen once, and not on the same case again",
-}

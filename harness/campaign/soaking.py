@@ -48,6 +48,8 @@ class Soak:
             self.summary.command += ["--shard", _shard_text(self.summary.shard)]
 
     def run(self, listener: Listener = ignore, scheduler: str | None = None) -> Recorder:
+        resuming = f", resuming after {self.summary.cases:,} cases" if self.resumed else ""
+        print(f"seed {self.summary.seed}{resuming}", flush=True)
         findings = self.resumed.findings if self.resumed else []
         for finding in findings:
             finding.known = _known_now(finding, self._known)
@@ -63,7 +65,7 @@ class Soak:
         return recorder
 
     def _site(self, scheduler: str | None) -> LocalSite | ClusterSite:
-        if scheduler is None:
+        if not scheduler:
             return LocalSite(self._options.workers or affordable_workers(len(self._options.backends)))
         return ClusterSite(scheduler, self._options.workers)
 

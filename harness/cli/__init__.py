@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 import traceback
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import typer
 
 from ...graph.errors import UsageError
-from . import backends, known, report, runs, soak
+from . import backends, known, report, runs
 
 app = typer.Typer(
     help="Find wrong answers in tensor kernels and graph optimizers.",
@@ -21,12 +22,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (runs.fuzz, runs.replay, runs.shrink, soak.soak, report.report, backends.backends):
+for command in (runs.fuzz, runs.replay, runs.shrink, runs.soak, report.report, backends.backends):
     app.command()(command)
 app.add_typer(known.app, name="known")
 
 
-class _Output(io.FileIO):
+class _PipeTolerant(io.FileIO):
     """A reader that leaves early, as `head` does, changes neither the run nor its exit status."""
 
     def write(self, data: Any) -> int:
@@ -37,9 +38,11 @@ class _Output(io.FileIO):
 
 
 def main() -> None:
+    # Idle threads would spin on the cores that the runners need. NumPy reads this on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout, sys.stderr = (
         io.TextIOWrapper(
-            io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False)),
+            io.BufferedWriter(_PipeTolerant(stream.fileno(), "w", closefd=False)),
             stream.encoding,
             errors="backslashreplace",
             line_buffering=True,

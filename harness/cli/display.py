@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
+from textwrap import indent
 
 import typer
 from rich.console import Console
@@ -16,8 +16,8 @@ from ..campaign import events
 from ..campaign.options import Options
 from ..campaign.recorder import Recorder
 from ..reporting.merging import merge
-from ..reporting.report import Report
-from ..reporting.text import backend_lines
+from ..reporting.report import Report, counted
+from ..reporting.text import report_lines
 from ..runs.folder import REPORT, Run, RunFolder
 from ..runs.summary import Summary
 
@@ -57,7 +57,10 @@ class Display:
         except interrupts.Interrupted:
             raise typer.Exit(INTERRUPTED) from None
         report = merge([Run(folder.path, recorder.summary, list(recorder.findings.values()))])
-        self._conclude(recorder, report)
+        verdict, *lines = report_lines(report)
+        self._say(f"\n{verdict}", "bold")
+        for line in (*lines, f"report: {printable(str(folder.path / REPORT))}"):
+            self._say(line, "red" if line.startswith("  NEW ") else "")
         if recorder.summary.state == "interrupted":
             raise typer.Exit(INTERRUPTED)
         exit_as(report)
@@ -78,13 +81,7 @@ class Display:
                 self._say(f"known  {terminal.headline(finding)}", "yellow")
             case events.Found(finding):
                 self._say(f"\nNEW    {terminal.headline(finding)}", "bold red")
-                self._say(
-                    "\n".join(
-                        f"    {line}".rstrip()
-                        for line in terminal.details(finding, self._options.out).splitlines()
-                    )
-                    + "\n"
-                )
+                self._say(indent(terminal.details(finding, self._options.out), "    ") + "\n")
             case events.FileReplayed(result):
                 detail = (
                     f" ({result.detail.strip().splitlines()[-1]})"
@@ -95,31 +92,14 @@ class Display:
 
     def _advance(self, summary: Summary) -> None:
         cases, seconds = summary.cases - self._first[0], summary.seconds - self._first[1]
-        status = (
-            f"{summary.cases:,} cases, {cases / max(seconds, 1e-3):,.0f} a second, {_findings_text(summary)}"
-        )
+        known = sum(entry.known for entry in summary.findings)
+        findings = f"{counted(len(summary.findings) - known, 'new finding')}, {known} known"
+        status = f"{summary.cases:,} cases, {cases / max(seconds, 1e-3):,.0f} a second, {findings}"
         done, total = (cases, self._cases) if self._cases else (seconds, self._options.seconds)
         self._bar.update(self._task, description=status, completed=done, total=total)
         if not self._console.is_terminal and time.monotonic() - self._logged >= _LOG_SECONDS:
             self._logged = time.monotonic()
             self._say(f"{summary.seconds / 60:.0f} min: {status}")
-
-    def _conclude(self, recorder: Recorder, report: Report) -> None:
-        summary = recorder.summary
-        ending = " (interrupted)" if summary.state == "interrupted" else ""
-        cases = f"{summary.cases:,} case{'s' * (summary.cases != 1)}"
-        self._say(f"\n{cases} in {summary.seconds:.1f} s{ending}: {_findings_text(summary)}", "bold")
-        for line in backend_lines(report):
-            self._say(line)
-        if outcomes := Counter(result.outcome for result in summary.replayed):
-            self._say("  " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
-        for found in summary.findings:
-            line = terminal.headline(recorder.findings[found.id])
-            self._say(
-                f"  {'known' if found.known else 'NEW  '}  {line} (×{found.count:,})",
-                "" if found.known else "red",
-            )
-        self._say(f"report: {printable(str(self._options.out / REPORT))}")
 
 
 def exit_as(report: Report) -> None:
@@ -131,9 +111,3 @@ def exit_as(report: Report) -> None:
         raise typer.Exit(1)
     if shortfalls:
         raise UsageError("\n".join(shortfalls))
-
-
-def _findings_text(summary: Summary) -> str:
-    known = sum(entry.known for entry in summary.findings)
-    new = len(summary.findings) - known
-    return f"{new or 'no'} new finding{'s' * (new != 1)}" + (f", {known} known" if known else "")

@@ -19,7 +19,6 @@ def _option(field: str) -> Any:
 
 Known = Annotated[list[Path] | None, _option("known")]
 Plugins = Annotated[list[str] | None, _option("plugins")]
-MinChecked = Annotated[float | None, _option("min_checked")]
 
 
 def takes(*fields: str) -> Callable[[Command], Command]:

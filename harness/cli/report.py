@@ -1,7 +1,7 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +9,7 @@ from ...graph.errors import UsageError
 from . import flags
 
 
+@flags.takes("passes", "plugins", "min_checked")
 def report(
     runs: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders; several are merged.")],
     baseline: Annotated[
@@ -20,13 +21,8 @@ def report(
             "--backend", metavar="B", help="A backend of your own, to replay the baseline's cases on."
         ),
     ] = None,
-    passes: Annotated[
-        list[str] | None,
-        typer.Option("--pass", metavar="MODULE:FUNCTION", help="Likewise, a pass of your own."),
-    ] = None,
-    plugins: flags.Plugins = None,
-    min_checked: flags.MinChecked = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path("reports/combined"),
+    **given: Any,
 ) -> None:
     """Merge runs into one report, and tell new findings from those of a baseline."""
     from ...graph.text import printable
@@ -39,8 +35,7 @@ def report(
     from ..settings import options_from
     from .display import exit_as
 
-    given = {"backends": backends, "passes": passes, "plugins": plugins, "min_checked": min_checked}
-    options = options_from(given)
+    options = options_from(given | {"backends": backends})
     merged = merge([load_run(path) for path in runs])
     if options.min_checked is not None:  # otherwise each run is held to its own
         for _, summary in merged.runs:

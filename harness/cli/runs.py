@@ -1,4 +1,4 @@
-"""The commands that run cases: fuzz, replay and shrink."""
+"""The commands that run cases: fuzz, soak, replay and shrink."""
 
 import sys
 from pathlib import Path
@@ -28,6 +28,27 @@ def fuzz(**given: Any) -> None:
     seed = fuzzing.choose_seed(options)
     print(f"seed {seed}", flush=True)
     Display(options).run(lambda folder, listener: fuzzing.fuzz(options, seed, folder, listener))
+
+
+@takes(*FLAGS)
+def soak(
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Take the Ith of N disjoint parts of the cases.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the workers on this Dask scheduler's cluster.")
+    ] = None,
+    **given: Any,
+) -> None:
+    """Fuzz on every core or on a cluster. Run again on the same --out, it carries on."""
+    from ..campaign.schedule import parse_shard
+    from ..campaign.soaking import Soak
+    from ..settings import options_from
+    from .display import Display
+
+    options = options_from(given)
+    part = None if shard is None else parse_shard(shard)
+    Display(options).run(lambda folder, listener: Soak(options, folder, part).run(listener, scheduler))
 
 
 @takes(*_REPLAY_FLAGS)

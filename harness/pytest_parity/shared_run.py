@@ -1,6 +1,5 @@
 """The one run that all of a pytest session's parity tests add to, from whichever process they are in."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -13,7 +12,6 @@ from ...graph.errors import UsageError
 from ..campaign.events import Event, Found, Started
 from ..campaign.recorder import Recorder
 from ..reporting import set_aside_earlier_run, write_reports
-from ..reporting.merging import merge_backends
 from ..runs.folder import Run, RunFolder, load_run, load_summary
 from ..runs.summary import Summary
 
@@ -56,10 +54,8 @@ class SharedRun:
                 (summary.seconds + seconds, summary.cases + cases, len(met_before | {*listed[:found]}))
                 for seconds, cases, found in test.timeline
             ]
-            summary.cases += test.cases
+            summary.add(test.cases, test.backends, test.passes)
             summary.seconds = round(summary.seconds + test.seconds, 3)
-            summary.backends = merge_backends([*summary.backends, *test.backends])
-            summary.passes = dict(Counter(summary.passes) + Counter(test.passes))
             summary.replayed += test.replayed
 
     def finish(self, interrupted: bool) -> Run | None:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ...graph.ops import Node, Pooling, Sliding
-from ...graph.reference import Traits, accepted_outputs, evaluate
+from ...graph.ops import Node, Pooling
+from ...graph.reference import Range, Reference
 from ...graph.text import case_text
 from ..runs.attachments import repro_script
 from ..runs.folder import finding_case_json
-from ..runs.records import Finding, Stability, WrongOutput
+from ..runs.records import Finding, WrongOutput
 from ..terminal import replay_command
 from .drawing import Drawing, draw
 from .grids import ValuesFigure, values_around
@@ -18,14 +18,6 @@ from .report import Entry
 from .window import WindowFigure, spatial_axes, window_at
 
 EMBEDDED_CHARACTERS = 24_000  # of one text; a bug tracker takes about 65,000 in all
-
-CAVEATS: dict[Stability, str] = {
-    "repeats": "",
-    "intermittent": "It fails on some runs of this case and not on others.",
-    "after earlier cases": "It fails only after earlier cases, which the case file holds too.",
-    "not examined": "The runner would not start again after this case, so it was not shrunk.",
-    "did not repeat": "It failed once, and did not fail when it was run again.",
-}
 
 
 @dataclass
@@ -36,13 +28,6 @@ class Card:
     @property
     def finding(self) -> Finding:
         return self.entry.finding
-
-    @property
-    def caveat(self) -> str:
-        cut_short = (
-            "" if self.finding.shrinkage.complete else "Shrinking was cut short: it may not be minimal."
-        )
-        return f"{CAVEATS[self.finding.stability]} {cut_short}".strip()
 
     @property
     def message(self) -> str:
@@ -72,10 +57,8 @@ class Card:
         wrong = self._wrong
         if not (wrong and wrong.actual):
             return None
-        node = self._producer(wrong.name)
-        spatial = spatial_axes(node.layout) if isinstance(node, Sliding) else []
-        accepted = accepted_outputs(self.finding.sent, self._traits)[wrong.name]
-        return values_around(wrong.index, accepted, wrong.actual, spatial)
+        spatial = spatial_axes(getattr(self._producer(wrong.name), "layout", ""))
+        return values_around(wrong.index, self._ranges[wrong.name], wrong.actual, spatial)
 
     @property
     def window(self) -> WindowFigure | None:
@@ -83,8 +66,7 @@ class Card:
         if not (wrong and isinstance(node := self._producer(wrong.name), Pooling)):
             return None
         (source,) = node.inputs
-        values = evaluate(self.finding.sent, self._traits)[source]
-        return window_at(wrong.index, node, self.finding.sent.graph.types[source], values)
+        return window_at(wrong.index, node, self.finding.sent.graph.types[source], self._ranges[source])
 
     @property
     def replay_command(self) -> str:
@@ -112,9 +94,9 @@ class Card:
         graph = self.finding.sent.graph
         return sum(kind.size for kind in graph.inputs.values()) <= self.room
 
-    @property
-    def _traits(self) -> Traits:
-        return frozenset(self.finding.allow)
+    @cached_property
+    def _ranges(self) -> dict[str, Range]:
+        return Reference(self.finding.sent, frozenset(self.finding.allow)).ranges
 
     @property
     def _wrong(self) -> WrongOutput | None:

@@ -1,12 +1,10 @@
 """What differs between a run and its baseline, the findings aside."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
-from ..runs.summary import BackendEntry
-from ..runs.tally import NONE
-from .merging import total_coverage
-from .report import Baseline, Build, Change, CoverageChange, Report
+from ..runs.tally import nodes_by
+from .report import Baseline, Build, CoverageChange, Report
 
 _CHANCE = 0.01
 
@@ -18,32 +16,22 @@ def baseline_of(old: Report, new: Report) -> Baseline:
 def regressions(old: Report, new: Report) -> Iterator[str]:
     """A backend that stops taking an op has no more findings in it, and is none the better for that."""
     for name in dict.fromkeys(backend.name for backend in new.backends):
-        before, after = ([each for each in report.backends if each.name == name] for report in (old, new))
-        (checked, declined), (checked_now, declined_now) = _nodes_by_op(before), _nodes_by_op(after)
+        before, now = old.tally(name), new.tally(name)
+        checked, checked_now = nodes_by(before.coverage, "op"), nodes_by(now.coverage, "op")
+        declined, declined_now = nodes_by(before.declined_nodes, "op"), nodes_by(now.declined_nodes, "op")
         for op in sorted(checked.keys() - checked_now.keys()):
             # A short run may have drawn the op only in cases that the baseline would have declined too.
             usual = (declined[op] + 1) / (declined[op] + checked[op] + 2)
-            if all(backend.ops is not None and op not in backend.ops for backend in after):
+            if all(each.ops is not None and op not in each.ops for each in new.backends if each.name == name):
                 yield f"{name} no longer declares {op}, which the baseline checked"
             elif usual ** declined_now[op] < _CHANCE:
                 yield f"{name} declines every {op}, which the baseline checked"
 
 
-def _nodes_by_op(backends: list[BackendEntry]) -> tuple[Counter[str], Counter[str]]:
-    """Those that were checked, and those that were declined."""
-    totals = Counter[str](), Counter[str]()
-    for backend in backends:
-        for total, cells in zip(totals, (backend.coverage, backend.declined_nodes), strict=True):
-            for cell, count in cells.items():
-                if cell.endswith(f"/{NONE}"):
-                    total[cell.partition("/")[0]] += count
-    return totals
-
-
-def _changes(old: Report, new: Report) -> list[Change]:
+def _changes(old: Report, new: Report) -> list[str]:
     before, after = _versions(old), _versions(new)
     return [
-        Change(subject, before.get(subject, "not used"), after.get(subject, "not used"))
+        f"{subject}: {before.get(subject, 'not used')} → {after.get(subject, 'not used')}"
         for subject in before | after
         if before.get(subject) != after.get(subject)
     ]
@@ -62,15 +50,7 @@ def _versions(report: Report) -> dict[str, str]:
 
 def _coverage(old: Report, new: Report) -> Iterator[CoverageChange]:
     for name in dict.fromkeys(backend.name for backend in (*new.backends, *old.backends)):
-        before, after = (
-            set(total_coverage(backend for backend in report.backends if backend.name == name))
-            for report in (old, new)
-        )
-        lost_pairs = tuple(sorted(_pairs(before) - _pairs(after)))
-        yield CoverageChange(
-            name, len(before), len(after), len(after - before), len(before - after), lost_pairs
-        )
-
-
-def _pairs(cells: set[str]) -> set[str]:
-    return {" ".join(cell.split("/")[:2]) for cell in cells}
+        before, after = old.tally(name).coverage, new.tally(name).coverage
+        gained, lost = after.keys() - before.keys(), before.keys() - after.keys()
+        pairs = nodes_by(before, "op", "dtype").keys() - nodes_by(after, "op", "dtype").keys()
+        yield CoverageChange(name, len(before), len(after), len(gained), len(lost), tuple(sorted(pairs)))

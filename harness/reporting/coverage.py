@@ -1,18 +1,14 @@
 """Heat maps of the nodes that each backend was checked on."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...graph.ops import LAYOUTS, OPS
 from ...graph.tensor import DTYPES
 from ..runs.summary import BackendEntry
-from ..runs.tally import COMPOSED, NONE
+from ..runs.tally import AXES, COMPOSED, nodes_by, total
 from .grids import LEVELS, Cell, Grid
-from .merging import total_coverage
-
-AXES = ("dtype", "layout", "feature")
 
 
 @dataclass
@@ -24,44 +20,32 @@ class HeatMap:
 
 def heat_maps(backends: Sequence[BackendEntry]) -> list[HeatMap]:
     """The maps of one axis share their rows and columns, so that what a backend lacks shows as a gap."""
-    everything = total_coverage(backends)
+    everything = total(backends).coverage
     maps = []
-    for axis, usual in zip(AXES, (DTYPES, LAYOUTS, ()), strict=True):
-        reached = _counts(everything, axis)
-        ops = _ordered((op for op, _ in reached), tuple(OPS))
-        columns = _ordered((column for _, column in reached), usual)
+    for axis, usual in zip(AXES[1:], (DTYPES, LAYOUTS, ()), strict=True):
+        reached = nodes_by(everything, "op", axis)
+        ops = _ordered((pair.partition(" ")[0] for pair in reached), tuple(OPS))
+        columns = _ordered(nodes_by(everything, axis), usual)
         for name in dict.fromkeys(backend.name for backend in backends) if reached else ():
-            own = total_coverage(backend for backend in backends if backend.name == name)
-            counts, composed = _counts(own, axis), _counts(own, axis, COMPOSED)
+            own = total(backend for backend in backends if backend.name == name).coverage
+            counts = nodes_by(own, "op", axis)
+            composed = nodes_by({} if axis == "feature" else own, "op", axis, feature=COMPOSED)
             most = max(counts.values(), default=0)
-            rows: list[tuple[object, list[Cell]]] = [
-                (
-                    op,
-                    [
-                        _cell(counts[op, x], composed[op, x], most, (op, x) in reached or _takes(op, x))
-                        for x in columns
-                    ],
-                )
-                for op in ops
-            ]
+            rows: list[tuple[object, list[Cell]]] = []
+            for op in ops:
+                possible = {f"{op} {x}": f"{op} {x}" in reached or _takes(op, x) for x in columns}
+                rows.append((op, [_cell(counts[x], composed[x], most, possible[x]) for x in possible]))
             maps.append(HeatMap(name, axis, Grid(f"{name} by {axis}", columns, rows)))
     return maps
 
 
-def _counts(coverage: Mapping[str, int], axis: str, feature: str = NONE) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for key, count in coverage.items():
-        parts = dict(zip(("op", *AXES), [*key.split("/", 3), NONE, NONE, NONE], strict=False))
-        # Each node counts once under no feature, and again under each that it has.
-        if parts[axis] != NONE and (feature == NONE if axis == "feature" else parts["feature"] == feature):
-            counts[parts["op"], parts[axis]] += count
-    return counts
-
-
 def _takes(op: str, column: str) -> bool:
+    if op not in OPS:
+        return False
     if column in LAYOUTS:
-        return op != "conv2d" or len(column) == 4
-    return op in OPS and column in OPS[op].dtypes(op)
+        operand = OPS[op].signature.operands[OPS[op].signature.main]
+        return bool(operand.runs) or operand.least_rank == len(column)
+    return column in OPS[op].dtypes(op)
 
 
 def _ordered(names: Iterable[str], usual: Sequence[str]) -> list[str]:

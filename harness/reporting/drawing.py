@@ -16,10 +16,10 @@ GAP, ROW_GAP, MARGIN = 18, 30, 12
 
 @dataclass
 class Box:
-    """A value. With no lines, it is only the lane that an edge takes through a row."""
+    """A value. With no lines, it only keeps a place for an edge that passes through a row."""
 
     lines: list[tuple[str, str]]  # the style of each, and its text
-    role: str = "lane"
+    role: str = "passage"
     x: int = 0
     y: int = 0
     floor: int = 0  # the bottom of its row
@@ -65,8 +65,8 @@ def draw(graph: Graph, guilty: str | None = None) -> Drawing:
             for source in ([name] if heights[name] >= height else nodes[name].inputs if name in nodes else ())
         ]
         for name in [*wanted, *(name for name in heights if heights[name] == height)]:
-            lane = heights[name] > height
-            rows[height].setdefault(name, Box([]) if lane else _box(graph, name, nodes.get(name), guilty))
+            passes = heights[name] > height
+            rows[height].setdefault(name, Box([]) if passes else _box(graph, name, nodes.get(name), guilty))
 
     width, height = _place([list(rows[height].values()) for height in sorted(rows, reverse=True)])
     edges = []
@@ -118,9 +118,9 @@ def _place(rows: list[list[Box]]) -> tuple[int, int]:
 
 
 def _edge(route: list[Box], x: int, y: int) -> str:
-    """A path from the first box through the lanes after it, which ends in an arrowhead at x, y."""
+    """A path from the first box through the passages after it, which ends in an arrowhead at x, y."""
     path = f"M{route[0].port()} {route[0].y + route[0].height}"
-    stops = [*((lane.port(), lane.y) for lane in route[1:]), (x, y - 7)]
+    stops = [*((passage.port(), passage.y) for passage in route[1:]), (x, y - 7)]
     for box, (next_x, next_y) in zip(route, stops, strict=True):
         middle = (box.floor + next_y) // 2
         path += f"V{box.floor}C{box.port()} {middle} {next_x} {middle} {next_x} {next_y}"

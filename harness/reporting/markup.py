@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup
 
 from ..runs.untested import untested_lines
-from ..terminal import cpu_text
+from ..terminal import caveat, cpu_text
 from .report import counted, duration_text
 
 # What XML cannot hold, and what would reorder or hide the text around it.
@@ -52,6 +52,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
+        "caveat": caveat,
         "counted": counted,
         "cpu": cpu_text,
         "duration": duration_text,

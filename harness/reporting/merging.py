@@ -1,13 +1,11 @@
 """Makes one report of several runs: shards of a soak, or runs on other machines and versions."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-
-from msgspec import structs
+from collections import defaultdict
+from collections.abc import Sequence
 
 from ..runs.folder import Run
 from ..runs.records import Finding
-from ..runs.summary import BackendEntry
+from ..runs.summary import merge_backends
 from .report import Entry, Report
 
 
@@ -24,28 +22,6 @@ def merge(runs: Sequence[Run]) -> Report:
         merge_backends(backend for run in runs for backend in run.summary.backends),
         [_one_entry(same) for same in entries.values()],
     )
-
-
-def merge_backends(backends: Iterable[BackendEntry]) -> list[BackendEntry]:
-    """One entry for each name, version and CPU."""
-    groups = defaultdict(list)
-    for backend in backends:
-        groups[backend.key].append(backend)
-    return [_one_backend(same) for same in groups.values()]
-
-
-def total_coverage(backends: Iterable[BackendEntry]) -> dict[str, int]:
-    total: Counter[str] = Counter()
-    for backend in backends:
-        total.update(backend.coverage)
-    return dict(+total)
-
-
-def _one_backend(same: list[BackendEntry]) -> BackendEntry:
-    total = structs.replace(same[0])
-    for other in same[1:]:
-        total.add(other)
-    return total
 
 
 def _one_entry(same: list[Entry]) -> Entry:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from ..runs.records import Finding
 from ..runs.shortfalls import shortfalls
 from ..runs.summary import BackendEntry, Summary
+from ..runs.tally import Tally, total
 
 Status = Literal["new", "still failing", "known", "fixed", "not observed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -55,15 +56,6 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
-    """A version or a machine that is not the baseline's."""
-
-    subject: str
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
 class CoverageChange:
     """How many combinations of op, dtype, layout and feature a backend was checked on."""
 
@@ -79,7 +71,7 @@ class CoverageChange:
 class Baseline:
     runs: list[Path]
     cases: int
-    changes: list[Change]
+    changes: list[str]  # the versions and machines that are not the baseline's
     coverage: list[CoverageChange]
 
 
@@ -105,10 +97,11 @@ class Report:
     @property
     def passes(self) -> dict[str, int]:
         """How often each optimizer pass fired."""
-        total: Counter[str] = Counter()
-        for _, summary in self.runs:
-            total.update(summary.passes)
-        return dict(total.most_common())
+        return dict(sum((Counter(run.passes) for _, run in self.runs), Counter[str]()).most_common())
+
+    def tally(self, name: str) -> Tally:
+        """Of a backend, over all its versions and CPUs."""
+        return total(backend for backend in self.backends if backend.name == name)
 
     @property
     def checked(self) -> bool:

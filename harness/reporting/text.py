@@ -1,4 +1,6 @@
-"""The parts of a report that a terminal shows."""
+"""A report as a terminal shows it, after a run, `report` or pytest."""
+
+from collections import Counter
 
 from ...graph.text import printable
 from ..runs.untested import untested_lines
@@ -8,7 +10,7 @@ from .report import Report
 _MOST_REASONS = 5
 
 
-def backend_lines(report: Report) -> list[str]:
+def _backend_lines(report: Report) -> list[str]:
     """What became of each backend's cases, and what was not tested on it."""
     lines = []
     for backend in report.backends:
@@ -26,16 +28,19 @@ def backend_lines(report: Report) -> list[str]:
     for cpu in dict.fromkeys(cpu_text(backend.cpu) for backend in report.backends if backend.cpu):
         names = (backend.name for backend in report.backends if cpu_text(backend.cpu) == cpu)
         lines.append(f"  CPU of {', '.join(names)}: {cpu}")
-    return [printable(line) for line in lines]
+    return lines
 
 
 def report_lines(report: Report) -> list[str]:
     lines = [f"{report.verdict}. {report.extent}", *(f"  {line}" for line in report.regressions)]
-    for change in report.baseline.changes if report.baseline else ():
-        lines.append(f"  {change.subject}: {change.before} → {change.after}")
-    lines += backend_lines(report)
+    lines += [f"  {change}" for change in report.baseline.changes] if report.baseline else []
+    lines += _backend_lines(report)
+    if outcomes := Counter(result.outcome for _, run in report.runs for result in run.replayed):
+        lines.append("  " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
     for entry in report.entries:
-        lines.append(f"  {'NEW' if entry.status == 'new' else entry.status:13}  {headline(entry.finding)}")
+        status = "NEW" if entry.status == "new" else entry.status
+        seen = "" if entry.in_baseline_only else f" (×{entry.count:,})"
+        lines.append(f"  {status:13}  {headline(entry.finding)}{seen}")
         if entry.status == "not observed":
             lines.append(f"  {'':13}  {entry.note}")
     return [printable(line) for line in lines]

@@ -1,11 +1,12 @@
 """The pooling window behind a wrong element, drawn on its input with the padding around it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph.ops import Pooling, WindowAxis
+from ...graph.ops import Sliding, WindowAxis
 from ...graph.reference import Range
 from ...graph.tensor import TensorType
 from .grids import Cell, Grid, around, brief, typical_part
@@ -25,7 +26,7 @@ class WindowFigure:
 
 
 @dataclass
-class _Axis:
+class _Taps:
     """One window along one axis. Position 0 is the input's first element."""
 
     geometry: WindowAxis
@@ -58,10 +59,10 @@ class _Axis:
         return [*range(first, first + half), None, *range(last - half + 1, last + 1)]
 
 
-def window_at(index: tuple[int, ...], node: Pooling, kind: TensorType, source: Range) -> WindowFigure:
+def window_at(index: tuple[int, ...], node: Sliding, kind: TensorType, source: Range) -> WindowFigure:
     """The window of the result's element `index`. `source` and `kind` describe the node's input."""
     spatial = spatial_axes(node.layout)
-    axes = [_Axis(geometry, index[axis]) for geometry, axis in zip(node.axes(kind), spatial, strict=True)]
+    axes = [_Taps(geometry, index[axis]) for geometry, axis in zip(node.axes(kind), spatial, strict=True)]
 
     def cell(*place: int | None) -> Cell:
         positions = [position for position in place if position is not None]
@@ -88,10 +89,8 @@ def window_at(index: tuple[int, ...], node: Pooling, kind: TensorType, source: R
     depths = axes[0].taps if len(axes) == 3 else range(0)
     first_real = next((i for i, depth in enumerate(depths) if depth >= 0), 0)
     planes = [plane(depths[i]) for i in around(first_real, range(len(depths)), PLANES)] or [plane()]
-    data, padded, size = (
-        int(np.prod(counts))
-        for counts in ([a.taps_in(a.data) for a in axes], [a.taps_in(a.padded) for a in axes], node.size)
-    )
+    data, padded = math.prod(a.taps_in(a.data) for a in axes), math.prod(a.taps_in(a.padded) for a in axes)
+    size = math.prod(len(a.taps) for a in axes)
     return WindowFigure(planes, max(0, len(depths) - PLANES), data, padded - data, size - padded)
 
 

@@ -1,13 +1,11 @@
 """A case made ready to run: optimized, with its accepted ranges. The optimizer is judged on the way."""
 
-import math
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from ...backends.protocol import Greeting, request_line
 from ...graph.case import Case, Graph
-from ...graph.ops import Conv2d, Pooling
 from ...graph.passes import Pass, PassError, Rewrite, rewrites
 from ...graph.reference import STRICT, Range, Reference, Traits, evaluate
 from ..runs.records import Kind
@@ -15,6 +13,7 @@ from .elements import element_text, first_index, range_text
 from .runner import Request
 
 _WORK_PER_TIMEOUT = 200_000  # elements and window reads; a runner in plain Python still keeps up
+_SMALL = 2000  # elements
 
 
 class Trial:
@@ -41,10 +40,9 @@ class Trial:
     def request(self) -> Request:
         graph = self.case.graph
         work = sum([kind.size for kind in graph.types.values()])
-        for node in graph.nodes:
-            if isinstance(node, Pooling | Conv2d):
-                window = node.size if isinstance(node, Pooling) else graph.types[node.inputs[1]].shape[1:]
-                work += graph.types[node.name].size * math.prod(window) // 8
+        # Asking takes time, and in a small graph only a window can take far more steps than it has elements.
+        costly = [node for node in graph.nodes if work > _SMALL or hasattr(node, "layout")]
+        work += sum([node.work(*graph.operand_types(node)) for node in costly]) // 8
         results = sum([graph.types[name].size for name in graph.outputs])
         line = request_line(self.case)
         weight = max(1, work / _WORK_PER_TIMEOUT)

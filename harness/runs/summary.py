@@ -3,9 +3,11 @@
 Stored runs must open in every later release: give a new field a default, and never change an old one.
 """
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...backends.protocol import Cpu
 from .records import FORMAT, Kind, Stability
@@ -42,6 +44,17 @@ class BackendEntry(Tally):
         return self.name, self.version, self.machine, repr(self.cpu)
 
 
+def merge_backends(backends: Iterable[BackendEntry]) -> list[BackendEntry]:
+    """One entry for each name, version and CPU."""
+    totals: dict[object, BackendEntry] = {}
+    for backend in backends:
+        if backend.key in totals:
+            totals[backend.key].add(backend)
+        else:
+            totals[backend.key] = structs.replace(backend)
+    return list(totals.values())
+
+
 class Replayed(Struct, frozen=True):
     file: str
     backend: str
@@ -72,3 +85,8 @@ class Summary(Struct, kw_only=True):
     next_case: int = 0  # every case before this index is done, but for the unfinished ranges
     unfinished: list[tuple[int, int]] = []
     shard: tuple[int, int] = (1, 1)  # (I, N): the run takes every Nth batch, from the Ith on
+
+    def add(self, cases: int, backends: Iterable[BackendEntry], passes: Mapping[str, int]) -> None:
+        self.cases += cases
+        self.backends = merge_backends([*self.backends, *backends])
+        self.passes = dict(Counter(self.passes) + Counter(passes))

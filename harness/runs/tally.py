@@ -9,6 +9,7 @@ from msgspec import Struct
 from ...backends.protocol import ADAPTER_ERROR
 
 # Nodes are counted in cells of "op/dtype/layout/feature": once under no feature, and again under each.
+AXES = ("op", "dtype", "layout", "feature")
 NONE = "-"
 COMPOSED = "composed"  # the feature of a node that reached no kernel of the framework's for its op
 
@@ -31,11 +32,6 @@ class Tally(Struct, kw_only=True):
     coverage: dict[str, int] = {}  # checked nodes, by cell
     declined_nodes: dict[str, int] = {}
     missed_nodes: dict[str, int] = {}  # of cases that were unjudged, avoided or skipped
-
-    @property
-    def declined_ops(self) -> set[str]:
-        """The ops of the cases that it declined."""
-        return {cell.partition("/")[0] for cell in self.declined_nodes}
 
     def count_checked(self, cells: Iterable[str]) -> None:
         self.checked += 1
@@ -62,8 +58,26 @@ class Tally(Struct, kw_only=True):
             if isinstance(own, int):
                 setattr(self, name, own + more)
             elif more:
-                total = Counter(own) + Counter(more)
-                setattr(self, name, _bounded(total) if name in _BY_REASON else dict(total))
+                counts = Counter(own) + Counter(more)
+                setattr(self, name, _bounded(counts) if name in _BY_REASON else dict(counts))
+
+
+def total(tallies: Iterable[Tally]) -> Tally:
+    added = Tally()
+    for tally in tallies:
+        added.add(tally)
+    return added
+
+
+def nodes_by(cells: Mapping[str, int], *axes: str, feature: str = NONE) -> Counter[str]:
+    """The nodes that have the feature, counted under their words for these axes, such as "add int8"."""
+    counts: Counter[str] = Counter()
+    for cell, count in cells.items():
+        words = dict(zip(AXES, cell.split("/"), strict=False))
+        key = [words.get(axis, NONE) for axis in axes]
+        if NONE not in key and ("feature" in axes or words.get("feature", NONE) == feature):
+            counts[" ".join(key)] += count
+    return +counts
 
 
 def _count(counts: dict[str, int], keys: Iterable[str]) -> None:

@@ -1,12 +1,11 @@
 """What a run did not test on a backend."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from ...graph.ops import LAYOUTS, OPS
 from ...graph.tensor import DTYPES
 from .summary import BackendEntry
-from .tally import COMPOSED, NONE, Tally
+from .tally import COMPOSED, nodes_by
 
 
 def untested(backend: BackendEntry) -> dict[str, list[str]]:
@@ -22,7 +21,7 @@ def untested(backend: BackendEntry) -> dict[str, list[str]]:
     }
     # An op and a dtype may each have been checked, and have been declined whenever they met.
     pairs = _pairs(backend.declined_nodes) - _pairs(backend.coverage)
-    joint = sorted(" ".join(pair) for pair in pairs if checked.issuperset(pair))
+    joint = sorted(pair for pair in pairs if checked.issuperset(pair.split()))
     found: dict[str, list[str]] = {}
     for name in left:
         found.setdefault(next(why for why, names in reasons.items() if name in names), []).append(name)
@@ -39,8 +38,8 @@ def untested_lines(backend: BackendEntry, most: int | None = None) -> list[str]:
         lines += [f"{count:,} {what}: {reason}" for reason, count in shown]
         if rest := sum(reasons.values()) - sum(count for _, count in shown):
             lines.append(f"{rest:,} {what} for the other reasons that the report gives")
-    if composed := _nodes_by_op(backend, COMPOSED):
-        nodes = _nodes_by_op(backend, NONE)
+    if composed := nodes_by(backend.coverage, "op", feature=COMPOSED):
+        nodes = nodes_by(backend.coverage, "op")
         shares = [f"{op} ({count:,} of {nodes[op]:,})" for op, count in composed.most_common(most)]
         shares += ["…"] * (len(shares) < len(composed))
         lines.append(f"nodes that were composed, and reached no kernel for their op: {', '.join(shares)}")
@@ -48,15 +47,8 @@ def untested_lines(backend: BackendEntry, most: int | None = None) -> list[str]:
 
 
 def _names(cells: Mapping[str, int]) -> set[str]:
-    return {name for cell in cells for name in cell.split("/")[:3]} - {NONE}
+    return {name for axis in ("op", "dtype", "layout") for name in nodes_by(cells, axis)}
 
 
-def _pairs(cells: Mapping[str, int]) -> set[tuple[str, str]]:
-    return {(op, other) for op, *rest in (cell.split("/") for cell in cells) for other in rest[:2]}
-
-
-def _nodes_by_op(tally: Tally, feature: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for cell, count in tally.coverage.items():
-        counts[cell.partition("/")[0]] += count * cell.endswith(f"/{feature}")
-    return +counts
+def _pairs(cells: Mapping[str, int]) -> set[str]:
+    return {*nodes_by(cells, "op", "dtype"), *nodes_by(cells, "op", "layout")}

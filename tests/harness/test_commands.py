@@ -22,8 +22,10 @@ def test_a_clean_run_prints_its_seed_first_and_names_its_report(tmp_path):
     assert result.stdout.splitlines()[0] == "seed 7"
     assert result.stdout.splitlines()[-1] == "report: reports/latest/index.html"
     assert (summary["format"], summary["seed"], summary["cases"], summary["findings"]) == (1, 7, 40, [])
-    assert summary["backends"][0].items() >= {"name": "adder", "version": "1.2", "checked": 40}.items()
-    assert summary["backends"][0]["coverage"]["add/float32/-/broadcast"] > 0
+    (backend,) = summary["backends"]
+    assert (backend["name"], backend["version"]) == ("adder", "1.2")
+    assert backend["checked"] == 40 - backend["unjudged"] >= 36
+    assert backend["coverage"]["add/float32/-/broadcast"] > 0
     assert [path.name for path in tmp_path.iterdir()] == ["reports"]
 
 
