@@ -74,6 +74,10 @@ class Node(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             if dtype not in self.dtypes(self.op):
                 raise InvalidCase(f"takes {', '.join(self.dtypes(self.op))}, not {dtype}")
         node = self.spelled_out(*operands)
+        if self.is_formula:  # its steps may refuse what its signature and its attributes' types allow
+            from .formulas import steps_of
+
+            steps_of(node.replace(inputs=("",) * len(operands)), operands, set())
         return node, node.result_type(*operands)
 
     def _of_dtype_t(self, operands: tuple[TensorType, ...]) -> tuple[TensorType, ...]:

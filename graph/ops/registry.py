@@ -12,7 +12,6 @@ from ..limits import MAX_NODES
 from ..tensor import DTYPES, FLOATS, DType, Quant
 from .attributes import Attribute, Axis, Choice, Count, Flag, Geometry, Quantization, Real
 from .drawing import example
-from .formulas import steps_of
 from .node import OPS, Direct, Node, attribute_defaults
 from .signature import FREE, InvalidDefinition, Signature
 
@@ -156,7 +155,6 @@ def _check_axes(cls: type[Node], signature: Signature) -> None:
 def _try_formula(cls: type[Node], name: str) -> None:
     for dtype in cls.dtypes(name):
         try:
-            node, types = example(cls, name, dtype)
-            steps_of(node, types, set(node.inputs))
+            example(cls, name, dtype)
         except (InvalidCase, InvalidDefinition) as error:
             raise InvalidDefinition(f"on {dtype}: {error}") from None

@@ -1,6 +1,6 @@
 """A case being edited. Inputs and constants are alike here: both are leaves that hold a tensor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import copy
 
 import numpy as np
@@ -9,8 +9,6 @@ from ...graph.case import Case, constant_nodes, live_nodes
 from ...graph.errors import InvalidCase
 from ...graph.ops import Labels, Node
 from ...graph.tensor import Array, Tensor, TensorType
-
-Edits = Iterator["Draft"]
 
 
 class Draft:

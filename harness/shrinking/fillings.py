@@ -8,28 +8,23 @@ from numpy.random import Generator
 from ...graph.reference import evaluate
 from ...graph.tensor import FINITE_RANGE, FLOATS, Array, Tensor
 from .draft import Draft
-from .value_edits import fitted, from_offsets, offsets
+from .value_edits import fitted, with_offsets
 
 _POOL = 64
 
 
-def _each(draft: Draft, draw: Callable[[Tensor], Array]) -> Draft:
-    return draft.with_arrays({name: from_offsets(leaf, draw(leaf)) for name, leaf in draft.leaves.items()})
+def _each(draft: Draft, draw: Callable[[str, Tensor], Array]) -> Draft:
+    return with_offsets(draft, {name: draw(name, leaf) for name, leaf in draft.leaves.items()})
 
 
 def scrambled(draft: Draft, rng: Generator, least: int = 1, greatest: int = 9) -> Draft:
     """Small whole numbers in no order."""
-    return _each(draft, lambda leaf: rng.integers(least, greatest + 1, leaf.type.size))
+    return _each(draft, lambda _, leaf: rng.integers(least, greatest + 1, leaf.type.size))
 
 
 def shuffled(draft: Draft, rng: Generator, earlier: Draft) -> Draft:
     """Values drawn from the same leaves of an earlier draft, for a fault that needs their kind."""
-    return draft.with_arrays(
-        {
-            name: from_offsets(leaf, rng.choice(offsets(earlier.leaves.get(name, leaf)), leaf.type.size))
-            for name, leaf in draft.leaves.items()
-        }
-    )
+    return _each(draft, lambda name, x: rng.choice(earlier.leaves.get(name, x).offsets(), x.type.size))
 
 
 def saturated(draft: Draft, side: int) -> Draft:
@@ -40,17 +35,17 @@ def saturated(draft: Draft, side: int) -> Draft:
 
 def _mixed(draft: Draft, rng: Generator, earlier: Draft) -> Draft:
     """Any leaf's earlier values, of either sign. A rare value is as likely as a common one."""
-    numbers = np.unique(np.concatenate([offsets(leaf) for leaf in earlier.leaves.values()]))
+    numbers = np.unique(np.concatenate([leaf.offsets() for leaf in earlier.leaves.values()]))
     if not np.isfinite(numbers).all():
         numbers = np.array([np.nan, np.inf, 1, *rng.choice(numbers, 2)])
     pool = rng.choice(numbers, _POOL) * rng.choice((1, 1, -1), _POOL)
-    return _each(draft, lambda leaf: rng.choice(pool, leaf.type.size))
+    return _each(draft, lambda _, leaf: rng.choice(pool, leaf.type.size))
 
 
 def _spread(draft: Draft, rng: Generator, octaves: float) -> Draft:
     """Values that use every digit, with magnitudes up to `octaves` either side of 1."""
 
-    def draw(leaf: Tensor) -> Array:
+    def draw(_: str, leaf: Tensor) -> Array:
         dtype, size = leaf.type.dtype, leaf.type.size
         widest = np.log2(max(FINITE_RANGE[dtype][1], 2))
         reach = min(octaves, widest) if dtype in FLOATS else widest
@@ -64,12 +59,12 @@ def _cancelling(draft: Draft, rng: Generator) -> Draft:
     """One leaf undoes what the others compute, so that only the rounding is left."""
     name = min(reversed(draft.leaves), key=lambda name: (draft.leaves[name].type.rank, rng.random()))
     leaf = draft.leaves[name]
-    others = _spread(draft, rng, 2).with_arrays({name: from_offsets(leaf, np.zeros(leaf.type.size))})
+    others = with_offsets(_spread(draft, rng, 2), {name: np.zeros(leaf.type.size)})
     reader = next((node.name for node in draft.nodes.values() if name in node.inputs), None)
     if not reader or not (case := others.case()):
         return others
     result = evaluate(case)[reader].typical(case.graph.types[reader].dtype).astype(np.float64)
-    return others.with_arrays({name: from_offsets(leaf, np.resize(-result, leaf.type.size))})
+    return with_offsets(others, {name: np.resize(-result, leaf.type.size)})
 
 
 def refilled(draft: Draft, rng: Generator, earlier: Draft) -> Draft:

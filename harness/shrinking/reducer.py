@@ -13,7 +13,7 @@ from ...graph.case import Case
 from ..running.trial import Trial
 from ..running.verdict import fails_with
 from . import fillings
-from .cost import all_elements, fewest_elements, fewest_needs, input_elements, size
+from .cost import Cost, all_elements, fewest_elements, fewest_needs, input_elements, size
 from .draft import Draft
 from .edits import Editor, made, shapes
 from .focusing import focused
@@ -24,7 +24,7 @@ from .value_edits import counted, is_counted, plain_values, simpler_values, valu
 
 Allowed = Callable[[Case], bool]
 
-_SLOW_ELEMENTS = 20_000
+_FEW_ELEMENTS, _SLOW_ELEMENTS = 32, 20_000
 _BOLDEST = 8  # after one of an editor's first edits has helped, it starts over
 _MOST_IN_A_ROW = 8  # successes of one editor, whose edits may only creep where another's would leap
 _VALUE_ATTEMPTS = 400  # each element of a large tensor could be a little simpler, and no reader would care
@@ -84,12 +84,20 @@ class Reducer:
                 if self._probe.ends(self._share):
                     return False
                 case = made(edit)
-                if case and self._cost(case) < bar and any(map(self._try, self._filled(case, draft, plain))):
+                if not case or self._cost(case) >= bar or (not plain and self._only_nibbles(case, bar)):
+                    continue
+                if any(map(self._try, self._filled(case, draft, plain))):
                     start = position * (position >= _BOLDEST)
                     break
             else:
                 break
         return self.best is not before
+
+    def _only_nibbles(self, case: Case, bar: Cost) -> bool:
+        """Where values matter, each few elements less take many attempts, and tell nothing of the needs."""
+        now, was = input_elements(case), input_elements(self._case)
+        few_less = max(_FEW_ELEMENTS, 0.8 * was) < now < was
+        return self._cost is fewest_needs and few_less and fewest_needs(case)[:4] == bar[:4]
 
     def _filled(self, case: Case, before: Draft, plain: bool) -> Iterator[Case | None]:
         """An edit moves values about, which may mask the fault, so it gets more than one set of them."""
@@ -99,6 +107,8 @@ class Reducer:
         yield case
         if not plain:
             yield fillings.shuffled(edited, self._values, before).case()
+        if self._cost is fewest_elements and input_elements(self._case) > _FEW_ELEMENTS and not plain:
+            yield from (fillings.saturated(edited, side).case() for side in (1, 0))
 
     def _simplify_values(self, editor: Callable[[Draft], Iterator[Draft]]) -> bool:
         before = self.best
@@ -128,7 +138,7 @@ class Reducer:
         """A seeded walk among failing cases that are no larger than the best, until one is smaller."""
         here, bar, deadline = self.best, size(self._case), self._probe.seconds + _SEARCH_SECONDS
         wanders = here.failure.symptom.kind not in ("crash", "hang")  # each would cost a new process
-        wild = not is_counted(Draft(self._case)) or input_elements(self._case) > 32
+        wild = not is_counted(Draft(self._case)) or input_elements(self._case) > _FEW_ELEMENTS
         for step in range(_SEARCH_STEPS // (1 + all_elements(self._case) // _SLOW_ELEMENTS)):
             if self._probe.spent(0.8) or self._probe.seconds > deadline:
                 break

@@ -7,9 +7,7 @@ import numpy as np
 
 from ...graph.ops.attributes import smaller
 from ...graph.tensor import FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, DType, Tensor
-from .draft import Draft, Edits
-
-offsets = Tensor.offsets
+from .draft import Draft
 
 _PERIOD = 61  # prime, so that rows differ; small, so that the sum of two is exact in every dtype
 _MOST_CHUNKS = 32
@@ -31,6 +29,10 @@ def from_offsets(leaf: Tensor, numbers: Array) -> Array:
     return fitted(numbers + zero_point if zero_point else numbers, leaf.type.dtype).reshape(leaf.type.shape)
 
 
+def with_offsets(draft: Draft, numbers: Mapping[str, Array]) -> Draft:
+    return draft.with_arrays({name: from_offsets(draft.leaves[name], x) for name, x in numbers.items()})
+
+
 def counting(leaves: Mapping[str, Tensor]) -> dict[str, Array]:
     """For each leaf, the offsets that count on from the last leaf's."""
     counts, start = {}, 0
@@ -44,19 +46,18 @@ def counting(leaves: Mapping[str, Tensor]) -> dict[str, Array]:
 
 
 def counted(draft: Draft) -> Draft:
-    counts = counting(draft.leaves)
-    return draft.with_arrays({name: from_offsets(leaf, counts[name]) for name, leaf in draft.leaves.items()})
+    return with_offsets(draft, counting(draft.leaves))
 
 
 def is_counted(draft: Draft) -> bool:
     counts = counting(draft.leaves)
-    return all(np.array_equal(offsets(leaf), counts[name]) for name, leaf in draft.leaves.items())
+    return all(np.array_equal(leaf.offsets(), counts[name]) for name, leaf in draft.leaves.items())
 
 
 def value_cost(leaves: Mapping[str, Tensor]) -> float:
     total, counts = 0.0, counting(leaves)
     for name, leaf in leaves.items():
-        numbers = offsets(leaf)
+        numbers = leaf.offsets()
         numbers = numbers[numbers != counts[name]]
         finite = numbers[np.isfinite(numbers)]
         mantissa, exponent = np.frexp(np.abs(finite))
@@ -67,45 +68,40 @@ def value_cost(leaves: Mapping[str, Tensor]) -> float:
     return total
 
 
-def plain_values(draft: Draft) -> Edits:
+def plain_values(draft: Draft) -> Iterator[Draft]:
     """Edits of whole tensors, which are worth trying before a case is small."""
     yield counted(draft)
-    counts = counting(draft.leaves)
-    for name, leaf in draft.leaves.items():
-        numbers, count = offsets(leaf), counts[name]
+    for name, count in counting(draft.leaves).items():
+        numbers = draft.leaves[name].offsets()
+        sizes = np.abs(numbers)
         odd = (
             np.isnan(numbers),
-            np.isposinf(numbers),
-            np.isneginf(numbers),
-            numbers == 0,
-            np.abs(numbers) > 64,
+            numbers == np.inf,
+            numbers == -np.inf,
+            sizes == 0,
+            sizes > 64,
+            sizes < 2**-6,
         )
-        tiny = np.abs(numbers) < 2**-6
         for new in (
             count,
-            *(np.where(mask, count, numbers) for mask in (*odd, tiny)),
-            np.abs(numbers),
+            *(np.where(mask, count, numbers) for mask in odd),
+            sizes,
             -count,
             np.round(numbers),
         ):
-            yield draft.with_arrays({name: from_offsets(leaf, new)})
+            yield with_offsets(draft, {name: new})
 
 
-def simpler_values(draft: Draft) -> Edits:
+def simpler_values(draft: Draft) -> Iterator[Draft]:
     yield from plain_values(draft)
-    counts = counting(draft.leaves)
-    for name, leaf in draft.leaves.items():
-        for numbers in _simpler_arrays(offsets(leaf), counts[name], leaf.type.dtype in FLOATS):
-            yield draft.with_arrays({name: from_offsets(leaf, numbers)})
-    if len(draft.leaves) > 1:  # operands that have to stay equal change together
-        for value in np.unique(offsets(next(iter(draft.leaves.values()))))[:2]:
-            for new in _simpler_numbers(float(value), True):
-                changed = {
-                    name: np.where(offsets(x) == value, new, offsets(x)) for name, x in draft.leaves.items()
-                }
-                yield draft.with_arrays(
-                    {name: from_offsets(draft.leaves[name], x) for name, x in changed.items()}
-                )
+    own = {name: leaf.offsets() for name, leaf in draft.leaves.items()}
+    for name, count in counting(draft.leaves).items():
+        for numbers in _simpler_arrays(own[name], count, draft.leaves[name].type.dtype in FLOATS):
+            yield with_offsets(draft, {name: numbers})
+    # Operands that have to stay equal change together.
+    for value in np.unique(next(iter(own.values())))[:2] if len(own) > 1 else ():
+        for new in _simpler_numbers(float(value), True):
+            yield with_offsets(draft, {name: np.where(x == value, new, x) for name, x in own.items()})
 
 
 def _simpler_arrays(numbers: Array, count: Array, fractions: bool) -> Iterator[Array]:

@@ -65,6 +65,12 @@ def test_a_formula_op_is_stored_and_loaded_with_its_attributes(gate, tmp_path):
     assert (facts(shown)["gate.gain"], facts(shown)["gate.twice"]) == ({"inf"}, {"true"})
 
 
+def test_attributes_that_a_step_of_the_formula_refuses_make_the_node_invalid():
+    gp.op("between", "T[*s] -> T[*s]")(lambda f, x, *, low=0.0, high=1.0: f.clamp(x, min=low, max=high))
+    with pytest.raises(gp.InvalidCase, match="clamp in its formula: needs min ≤ max"):
+        case(node("between", "x", low=2.0), x=tensor(1))
+
+
 def test_expansion_keeps_names_apart_and_goes_through_formulas_of_formulas(gate):
     gp.op("gates", "T[*s] -> T[*s]")(lambda f, x: f.gate(f.gate(x, x), x))
     shown = case(node("gates", "y/gate/mul"), **{"y/gate/mul": tensor([1, 2])})
