@@ -1,5 +1,6 @@
 """The ops as Arm NN's layers. In the statements, `m` is a `network.Network`."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -142,6 +143,37 @@ class ArmNN(NumpySource, Lowering):
         descriptor = f"describe(ann.ActivationDescriptor, Function=ann.ActivationFunction_{function})"
         self.reaches("clamp", x)
         return self.layer("Activation", [x], self.result, descriptor).code
+
+    @lowers("concat", but=("int32",))
+    def concat(self, node: ops.Concat, *parts: Value) -> Value:
+        if len(parts) == 1:  # the layer wants two or more
+            return self.reshape(parts[0], parts[0].shape)
+        shapes = ", ".join(f"ann.TensorShape({x.shape})" for x in parts)
+        self.reaches("concat", parts[0])
+        descriptor = f"ann.CreateDescriptorForConcatenation([{shapes}], {node.axis})"
+        return self.layer("Concat", parts, self.result, descriptor)
+
+    @lowers("softmax")
+    def softmax(self, node: ops.Softmax, x: Value) -> Value:
+        self.reaches("softmax", x)
+        return self.layer("Softmax", [x], self.result, f"describe(ann.SoftmaxDescriptor, Axis={node.axis})")
+
+    @lowers("matmul")
+    def matmul(self, node: ops.Matmul, a: Value, b: Value, bias: Value | None = None) -> Value:
+        if len(b.shape) > 2 or not all(map(self._is_array, node.inputs[1:])):
+            raise Unsupported(
+                "this Arm NN multiplies only by a matrix that is known when the network is built"
+            )
+        self.reaches("matmul", a)
+        rows = math.prod(a.shape[:-1])
+        descriptor = f"describe(ann.FullyConnectedDescriptor, BiasEnabled={bool(bias)})"
+        y = self.layer(
+            "FullyConnected",
+            [a if len(a.shape) == 2 else self.reshape(a, (rows, b.shape[0]))],
+            self.result.with_shape((rows, b.shape[1])),
+            f"{descriptor}, const({b}){f', const({bias})' if bias else ''}",
+        )
+        return y if len(a.shape) == 2 else self.reshape(y, self.result.shape)
 
     def cast(self, x: Value, dtype: DType) -> str:
         raise Unsupported("this Arm NN has no layer that casts")

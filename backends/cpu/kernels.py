@@ -29,6 +29,7 @@ def _sample_nodes(dtype: DType) -> Iterator[ops.Node]:
     yield ops.Dequantize(name="y", inputs=one)
     yield ops.Conv2d(name="y", inputs=two, layout="NCHW")
     yield ops.Conv2d(name="y", inputs=("x", "depthwise"), layout="NCHW", groups=2)
+    yield ops.Softmax(name="y", inputs=one, axis=0)
     yield ops.MaxPoolIndices(name="y", inputs=one, layout="NCHW", size=(1, 1))
     out_quant = other_quant if dtype in QUANTIZED else None
     for kind in POOL_KINDS:

@@ -10,7 +10,7 @@ from ..lowering import Lowering, Value, lowers
 from ..numpy_source import NumpySource, quant_argument, type_arguments
 from ..source import number
 
-MAX_PAD_RANK = 5
+MAX_PAD_RANK = MAX_MATMUL_RANK = 5
 
 
 class Calls(NumpySource, Lowering):
@@ -113,6 +113,11 @@ class Calls(NumpySource, Lowering):
                 )
                 x = self.pad(rows, ((0, 0), pair, (0, 0)), value)
         return self.reshape(x, shape)
+
+    @lowers("concat")
+    def concat(self, node: ops.Concat, *parts: Value) -> Value:
+        self.reaches("concat", parts[0])
+        return self.call("CONCATENATION", parts, self.result, f"ConcatenationOptionsT({node.axis})")
 
     @lowers("weights_reshape")
     def weights_reshape(self, node: ops.WeightsReshape, weights: Value, bias: Value | None = None) -> Value:

@@ -7,7 +7,7 @@ from ...graph import ops
 from ...graph.case import Graph
 from ..numpy_source import NumpySource
 from ..tensorflow.lowering import TensorFlow
-from .calls import MAX_PAD_RANK, Calls
+from .calls import MAX_MATMUL_RANK, MAX_PAD_RANK, Calls
 
 
 class Converted(NumpySource, TensorFlow):
@@ -23,6 +23,8 @@ class Converted(NumpySource, TensorFlow):
             if isinstance(node, ops.Pool) and (kind.rank == 5 or kind.dtype == "int32"):
                 return False
             if isinstance(node, ops.Pad) and kind.rank > MAX_PAD_RANK:
+                return False
+            if isinstance(node, ops.Matmul) and kind.rank > MAX_MATMUL_RANK:
                 return False
         return all(kind.dtype in ("float32", "int32", "bool") for kind in graph.types.values())
 

@@ -1,8 +1,11 @@
 """The route of every other graph: LiteRT's own operators, with the case's exact scales."""
 
+import math
+
 from ...graph import ops
 from ...graph.tensor import DTYPES, QUANTIZED, DType, TensorType
 from ..lowering import BINARY_OPS, Value, lowers
+from .calls import MAX_MATMUL_RANK
 from .sliding import SlidingCalls
 
 # The dtypes that each binary op has a kernel for, where that is not all of them.
@@ -43,6 +46,34 @@ class Operators(SlidingCalls):
         options = f"{op.title()}OptionsT()" if op in ("add", "sub", "mul", "div") else ""
         self.reaches(op, a)
         return self.call(op.upper(), [a, b], result, options)
+
+    @lowers("softmax")
+    def softmax(self, node: ops.Softmax, x: Value) -> Value | str:
+        """The kernel works along the last axis."""
+        x, perm = self.to_float(x), list(range(len(x.shape)))
+        perm[node.axis], perm[-1] = perm[-1], perm[node.axis]
+        is_last = node.axis == len(perm) - 1
+        self.reaches("softmax", x)
+        x = x if is_last else self.transpose(x, perm)
+        x = self.shaped("SOFTMAX", x, x.shape, options="SoftmaxOptionsT(1.0)")
+        return self.from_float(x if is_last else self.transpose(x, perm))
+
+    @lowers("matmul")
+    def matmul(self, node: ops.Matmul, *operands: Value) -> Value | str:
+        (a, b, *bias), shape = map(self.to_float, operands), self.result.shape
+        self.reaches("matmul", a)
+        if bias and len(b.shape) == 2:
+            options = "FullyConnectedOptionsT(keepNumDims=True)"
+            weights = self.transpose(b, (1, 0))
+            return self.from_float(self.shaped("FULLY_CONNECTED", a, shape, weights, *bias, options=options))
+        batch = shape[:-2]
+        if len(shape) > MAX_MATMUL_RANK:
+            a, b = (self.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
+            batch = (math.prod(batch),)
+            a, b = (self.reshape(x, batch + x.shape[-2:]) for x in (a, b))
+        y = self.shaped("BATCH_MATMUL", a, batch + shape[-2:], b, options="BatchMatMulOptionsT()")
+        y = y if y.shape == shape else self.reshape(y, shape)
+        return self.from_float(self._binary("add", y, bias[0], TensorType("float32", shape)) if bias else y)
 
     @lowers("clamp")
     def clamp(self, node: ops.Clamp, x: Value) -> str:

@@ -7,4 +7,4 @@ from .session import OnnxRuntime
 class OnnxRuntimeBackend(NumpyBackend):
     name = "onnxruntime"
     source = OnnxRuntime
-    allow = ("nan_in_max_pool",)
+    allow = ("nan_in_max_pool", "flush_subnormals:softmax:float32")

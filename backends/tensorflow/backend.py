@@ -110,4 +110,10 @@ class TensorFlowGraphBackend(_CompilingRunner):
 class TensorFlowXlaBackend(_CompilingRunner):
     name = "tensorflow-xla"
     source = TensorFlowXla
-    allow = ("flush_subnormals", "nan_in_minmax", "reassociate", "half_accumulate_folded")
+    allow = (
+        "flush_subnormals",
+        "nan_in_minmax",
+        "reassociate",
+        "half_accumulate_folded",
+        "half_accumulate:softmax",
+    )

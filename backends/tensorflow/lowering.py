@@ -106,6 +106,23 @@ class TensorFlow(TensorFlowSliding):
         self.reaches("clamp", x)
         return f"tf.clip_by_value({x}, {least}, {greatest})"
 
+    @lowers("concat")
+    def concat(self, node: ops.Concat, *parts: Value) -> str:
+        if len(parts) > 1:  # of one part, tf.concat is tf.identity
+            self.reaches("concat", parts[0])
+        return f"tf.concat([{', '.join(map(str, parts))}], {self.argument(node.axis)})"
+
+    @lowers("softmax")
+    def softmax(self, node: ops.Softmax, x: Value) -> str:
+        self.reaches("softmax", x)
+        return f"tf.nn.softmax({x}, {self.argument(node.axis)})"
+
+    @lowers("matmul")
+    def matmul(self, node: ops.Matmul, a: Value, b: Value, bias: Value | None = None) -> str:
+        self.reaches("matmul", a)
+        product = f"tf.matmul({a}, {b})"
+        return f"tf.nn.bias_add({product}, {bias})" if bias else product
+
     def _uniform_arguments(self, dtype: DType, quant: Quant | None) -> str:
         assert quant
         least, greatest = FINITE_RANGE[dtype]

@@ -18,8 +18,8 @@ from .modes import TorchCompile, TorchMkldnn, TorchQnnpack
 class TorchBackend(SourceBackend):
     name = "torch"
     source: ClassVar[type[Torch]] = Torch
-    allow = ("flush_subnormals:conv2d:bfloat16",)
     hints = ("memory",)
+    allow: ClassVar[Sequence[str]] = ("flush_subnormals:conv2d:matmul:bfloat16",)
     unquantized = ""  # why quantized cases are declined, if they are
 
     def prepare(self, lines: list[str]) -> None:
@@ -61,6 +61,7 @@ class TorchBackend(SourceBackend):
 class TorchMkldnnBackend(TorchBackend):
     name = "torch-mkldnn"
     source = TorchMkldnn
+    allow = (*TorchBackend.allow, "flush_subnormals:softmax:float32")
 
 
 class TorchQnnpackBackend(TorchBackend):

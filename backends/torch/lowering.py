@@ -132,6 +132,23 @@ class Torch(TorchSliding):
         self.reaches("clamp", x)
         return f"torch.clamp({x}, {', '.join(bounds) or 'min=-inf'})"
 
+    @lowers("concat")
+    def concat(self, node: ops.Concat, *parts: Value) -> str:
+        self.reaches("concat", parts[0])
+        return f"torch.cat([{', '.join(map(str, parts))}], {self.argument(node.axis)})"
+
+    @lowers("softmax")
+    def softmax(self, node: ops.Softmax, x: Value) -> str:
+        self.reaches("softmax", x)
+        return self.kernel("torch.softmax", [x], {"dim": node.axis})
+
+    @lowers("matmul")
+    def matmul(self, node: ops.Matmul, a: Value, b: Value, bias: Value | None = None) -> str:
+        self.reaches("matmul", a)
+        if bias and len(b.shape) == 2:
+            return self.kernel("F.linear", [a, self.transpose(b, (1, 0)), bias], {})
+        return f"torch.matmul({a}, {b}){f' + {bias}' if bias else ''}"
+
     def quantize(self, x: Value, kind: TensorType) -> str:
         dtype = QUANTIZED_DTYPE[kind.dtype]
         self.reaches("quantize", x)

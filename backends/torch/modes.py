@@ -32,7 +32,8 @@ class TorchMkldnn(Torch):
         elif "_pool" in function:
             taken = not options.keys() & {"dilation", "divisor_override", "return_indices"}
         else:
-            taken = function == "F.conv2d" or (function == "F.prelu" and len(x.shape) > 1)
+            taken = function in ("F.conv2d", "F.linear", "torch.softmax")
+            taken |= function == "F.prelu" and len(x.shape) > 1
         if not taken or x.dtype != "float32" or not 1 <= len(x.shape) <= 5:
             return super().kernel(function, tensors, options)
         opaque = [tensor.become(f"{tensor}.to_mkldnn()") for tensor in tensors]

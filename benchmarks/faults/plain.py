@@ -138,6 +138,9 @@ class PlainBackend(Backend):
         axes = zip(step.node.padding, step.types[0].shape, strict=True)
         return tuple(slice(before, before + extent) for (before, _), extent in axes)
 
+    def concat(self, step: Step) -> Array:
+        return np.concatenate(step.operands, step.node.axis)
+
     def weights_reshape(self, step: Step) -> Array:
         rows = np.concatenate([operand.reshape(len(operand), -1) for operand in step.operands], axis=1)
         return self.grouped(step, rows).swapaxes(1, 2)
@@ -166,6 +169,17 @@ class PlainBackend(Backend):
 
     def dequantize(self, step: Step) -> Array:
         return self.store(step, self.load(step))
+
+    # Along axes
+
+    def matmul(self, step: Step) -> Array:
+        sums = self.load(step, 0) @ self.load(step, 1)
+        return self.store(step, sums + self.bias(step) if len(step.operands) == 3 else sums)
+
+    def softmax(self, step: Step) -> Array:
+        x = self.load(step).swapaxes(step.node.axis, -1)
+        powers = np.exp(x - x.max(-1, keepdims=True))
+        return self.store(step, (powers / self.total(step, powers)[..., None]).swapaxes(step.node.axis, -1))
 
     # Sliding windows
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..case import Case, live_nodes
 from ..limits import MAX_TENSOR_ELEMENTS
-from ..ops import Conv2d, Node, Pad, Pool
+from ..ops import Conv2d, Matmul, Node, Pad, Pool
 from ..tensor import FINITE_RANGE, FLOATS, NUMPY_DTYPE, Array, Tensor, TensorType
 from .translation import Translation
 
@@ -38,7 +38,7 @@ def cut(translation: Translation, wanted: set[str]) -> list[list[Node]]:
 
 
 def _sums(node: Node) -> bool:
-    return isinstance(node, Conv2d) or (isinstance(node, Pool) and node.kind != "max")
+    return isinstance(node, Conv2d | Matmul) or (isinstance(node, Pool) and node.kind != "max")
 
 
 def cases(

@@ -26,6 +26,9 @@ from .elementwise import Arithmetic, Broadcasting, Clamp, Comparison, Logical, P
 from .quantization import Dequantize, Quantize
 from .pooling import MaxPoolIndices, Pool, Pooling
 from .convolution import Conv2d, WeightsReshape
+from .matmul import Matmul
+from .softmax import Softmax
+from .concat import Concat
 # isort: on
 
 __all__ = [
@@ -41,6 +44,7 @@ __all__ = [
     "Choices",
     "Clamp",
     "Comparison",
+    "Concat",
     "Constant",
     "Conv2d",
     "Count",
@@ -54,6 +58,7 @@ __all__ = [
     "Labels",
     "Layout",
     "Logical",
+    "Matmul",
     "MaxPoolIndices",
     "Node",
     "Pad",
@@ -69,6 +74,7 @@ __all__ = [
     "Select",
     "Signature",
     "Sliding",
+    "Softmax",
     "Transpose",
     "WeightsReshape",
     "WindowAxis",

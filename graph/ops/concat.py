@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from ..reference.arithmetic import Intervals
 
 
-@op("concat")
+# Runtimes have these write straight into their place in the result.
+@op("concat", follows=("conv2d", "pool", "reshape"))
 class Concat(Node, frozen=True, kw_only=True):
     signature = Signature("parts+: T[*outer, _, *inner] -> T[*outer, _, *inner]", T=DTYPES)
     onnx = Direct("Concat", axis="axis")

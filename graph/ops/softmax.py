@@ -28,7 +28,7 @@ def _share(own: Array, others: Array) -> Array:
 
 
 # exp overflows float16 past 11.09 and float32 past 88.7, unless the greatest element is subtracted first.
-@op("softmax", follows=("add", "mul", "div"), hard_values=(-math.inf, 12, 89, -104, 1e4, -1e4))
+@op("softmax", follows=("matmul", "add", "mul", "div"), hard_values=(-math.inf, 12, 89, -104, 1e4, -1e4))
 class Softmax(Node, frozen=True, kw_only=True):
     signature = Signature("x: T[*outer, n!, *inner] -> T[*outer, n, *inner]", T=FLOATS)
     onnx = Direct("Softmax", axis="axis")
@@ -37,15 +37,18 @@ class Softmax(Node, frozen=True, kw_only=True):
     axis: Annotated[int, Axis()]
 
     def reference(self, m: "Intervals", x: "Range") -> "Range":
-        """With d = x − max(x), exp(d) may be off by (4 + 3|d|)·ε. The sum and the division add theirs."""
+        """With d = x − max(x), exp(d) may be off by (4 + 3|d|)·ε. The sum and the division add theirs.
+
+        A kernel may keep the exponentials in the result's own memory, which rounds each once more.
+        """
         x = x.map(lambda array: array.swapaxes(self.axis, -1))
         top, epsilon = np.minimum(x.high.max(-1, keepdims=True), _HUGE), m.working_format.epsilon
         least = (x.low - top) * (1 + 3 * epsilon) - 4 * epsilon
         most = (np.minimum(x.high, top) - top) * (1 - 3 * epsilon) + 4 * epsilon
-        total = m.accumulator(x.low.shape[-1])
-        growth = 1 + total.relative + 4 * epsilon
-        low = np.maximum(_share(least, most) / growth - total.absolute, 0)
-        high = _share(most, least) * growth + total.absolute
+        total, kept = m.accumulator(x.low.shape[-1]), m.stored_format
+        growth, lost = 1 + total.relative + 4 * epsilon + kept.epsilon, total.absolute + kept.subnormal / 2
+        low = np.maximum(_share(least, most) / growth - lost, 0)
+        high = _share(most, least) * growth + lost
         # NaN, inf − inf or −inf + inf spoils the whole row.
         spoiled = ~np.isfinite(top) | ~(x.low < np.inf).all(-1, keepdims=True)
         nan = (m.nan_mask(x) | (x.high == np.inf)).any(-1, keepdims=True)

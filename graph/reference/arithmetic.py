@@ -53,9 +53,13 @@ class Intervals:
         return precision.tied_with_zero(chosen, list(operands), self.result.dtype, self.traits)
 
     @property
+    def stored_format(self) -> precision.Format:
+        return precision.FORMATS[self.dtype]
+
+    @property
     def working_format(self) -> precision.Format:
         """The precision of the steps inside a kernel."""
-        return precision.FORMATS[self.dtype] if "half_accumulate" in self.traits else precision.FLOAT32
+        return self.stored_format if "half_accumulate" in self.traits else precision.FLOAT32
 
     def accumulator(self, terms: int) -> Accumulator:
         return Accumulator.of(terms, self.dtype, self.traits)

@@ -55,6 +55,8 @@ def paths(step):
             return [("zip1|zip2", 2 * tiles.REGISTER_BITS * height) for height in heights]
         case "matmul":
             return [("fmla", matmul.TILE_ROWS * matmul.TILE_COLUMNS * bits)]
+        case "softmax_rows":  # the greatest, the sum and the shares
+            return [(name, source.lanes * bits) for name in ("fcmgt", "fmla", "fdiv")]
         case "depthwise":
             return [("fmla", lanes * bits) for lanes in (32, 16, 8)]
 

@@ -2,7 +2,7 @@
 
 from graphparity.backends.cpu.backend import CpuBackend
 from graphparity.backends.cpu.kernels import kernels
-from graphparity.backends.cpu.operators import matmul, tiles
+from graphparity.backends.cpu.operators import matmul, softmax, tiles
 from graphparity.backends.cpu.operators.formulas import FORMULAS, SCALAR
 from graphparity.backends.cpu.operators.pooling import rows
 from graphparity.backends.cpu.step import strides_along
@@ -71,6 +71,10 @@ def matmul_paths(step):
     yield "whole tile" if step.extents[1] >= matmul.TILE_ROWS else "short tile"
 
 
+def softmax_rows_paths(step):
+    yield width(step.extents[0], [softmax.LANES], all(x.strides[0] == 1 for x in step.operands))
+
+
 def depthwise_paths(step):
     _, source, matrix = (operand.strides[0] for operand in step.operands)
     chosen = width(step.extents[0], (32, 16, 8), max(source, matrix) <= 1)
@@ -102,6 +106,7 @@ PATHS = {
     "pool_indices": (lambda step: ["scalars"], {"scalars"}),
     "transpose_tiles": (transpose_tiles_paths, {*WIDTHS[:3], "scalars", "blocks across", "blocks down"}),
     "matmul": (matmul_paths, {*WIDTHS[:2], "scalars", "whole tile", "short tile"}),
+    "softmax_rows": (softmax_rows_paths, {"width 0", "scalars"}),
     "depthwise": (depthwise_paths, {*WIDTHS[:3], "scalars", "along groups", "along filters", "along a row"}),
 }
 

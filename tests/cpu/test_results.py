@@ -176,4 +176,10 @@ def test_nan_wins_a_maximum_wherever_it_is(dtype, width):
 
 def test_support():
     assert support("pool", "int8") == "native"
-    assert support("pool", "bool") == support("softmax", "float32") == "unsupported"
+    assert support("pool", "bool") == support("no_such_op", "float32") == "unsupported"
+
+
+def test_softmax_is_accepted_from_a_tie_down_to_underflow():
+    gaps = np.linspace(0, -110, 4001)
+    case = single(ops.Softmax(name="y", axis=1), Tensor.of(np.stack([gaps, 0 * gaps], 1)))
+    assert_accepted(case, run_guarded(CPU, case))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import string
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -100,7 +101,7 @@ def sample(shape, dtype, seed=0):
 
 
 def one_node(op, *operands, memory=None, **attributes):
-    inputs = dict(zip("abc", operands, strict=False))
+    inputs = dict(zip(string.ascii_lowercase, operands, strict=False))
     node = ops.OPS[op](name="y", op=op, inputs=tuple(inputs), **attributes)
     return Case.of(inputs, [node], ["y"], Hints(memory={"a": memory} if memory else {}))
 
@@ -157,6 +158,12 @@ def plain_cases(op, dtype):
         case "weights_reshape":
             bias = [] if dtype in QUANTIZED else [sample((4,), dtype)]
             return [one_node(op, sample((4, 2, 1, 3), dtype), *bias, groups=2)]
+        case "concat":
+            return [one_node(op, x, sample((1, 2, 1, 4), dtype, 1), x, axis=2)]
+        case "softmax":
+            return [one_node(op, x, axis=axis) for axis in (1, 3)]
+        case "matmul":
+            return [one_node(op, x, sample((4, 5), dtype, 1), *bias) for bias in ([], [sample((5,), dtype)])]
         case "conv2d":
             weights = sample((4, 1, 2, 2), dtype, 1)
             return [

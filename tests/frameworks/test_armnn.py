@@ -50,6 +50,10 @@ def test_channels_last_convolution(armnn, groups):
     assert not armnn.fault(one_node("conv2d", *operands, layout="NHWC", groups=groups, **window))
 
 
+def test_a_concat_of_one_part_needs_no_layer(armnn):
+    assert not armnn.fault(one_node("concat", sample((2, 3), "int8"), axis=1))
+
+
 def test_a_reproducer_agrees_on_a_pad_that_arm_nns_optimizer_folds(armnn, tmp_path):
     def padded(value):
         nodes = [

@@ -71,7 +71,8 @@ def test_what_the_kernels_lack_is_composed(builtin):
     )
     stretched = one_node("prelu", sample((3, 1), "float16"), sample((4,), "float16"))
     saturated = one_node("pow", *[Tensor.of([100], "uint8", Quant(0.5, 0))] * 2)
-    assert not builtin.faults([six_axes, stretched, saturated])
+    batched = one_node("matmul", sample((2, 1, 1, 2, 2, 3), "float32"), sample((3, 1, 3, 2), "float32"))
+    assert not builtin.faults([six_axes, stretched, saturated, batched])
 
 
 def test_an_infinite_constant_survives_the_converter(xnnpack):

@@ -33,12 +33,12 @@ def source(case):
     return "\n".join(Torch(case, literal=True).statements())
 
 
-def test_only_a_bfloat16_convolution_may_flush_a_subnormal(torch):
+def test_only_a_bfloat16_sum_of_products_may_flush_a_subnormal(torch):
     def accepts_zero(op, dtype, **attributes):
         case = one_node(op, Tensor.of([[[[1]]]], dtype), Tensor.of([[[[2.0**-127]]]], dtype), **attributes)
         return evaluate(case, torch.traits)["y"].accepts(np.zeros((1, 1, 1, 1), NUMPY_DTYPE[dtype])).all()
 
-    assert accepts_zero("conv2d", "bfloat16", layout="NCHW")
+    assert accepts_zero("conv2d", "bfloat16", layout="NCHW") and accepts_zero("matmul", "bfloat16")
     assert not accepts_zero("conv2d", "float32", layout="NCHW") and not accepts_zero("mul", "bfloat16")
 
 
@@ -116,6 +116,13 @@ def test_native_parameters_are_passed_on():
         "y = F.avg_pool2d(a, kernel_size=(3, 3), stride=(2, 2), padding=(1, 1), ceil_mode=True, "
         "count_include_pad=False)"
     )
+
+
+@pytest.mark.parametrize(("weights", "call"), [((3, 4), "F.linear("), ((2, 3, 4), "torch.matmul(")])
+def test_a_matmul_with_a_bias_is_a_linear_layer_where_it_can_be(torch, weights, call):
+    case = one_node("matmul", *[sample(shape, "float32") for shape in ((2, 1, 5, 3), weights, (4,))])
+    assert call in source(case)
+    assert not torch.fault(case)
 
 
 @pytest.mark.parametrize(("layout", "spelling"), [("NHWC", 'padding="same"'), ("NCHW", "padding=(1, 1)")])

@@ -93,7 +93,7 @@ def with_input(**changes):
         (CASE | {"hints": {"memory": {"z": "padded"}}}, "names 'z'"),
         (CASE | {"nodes": [POOL, POOL]}, "node 'y' (pool): the name is already taken"),
         (with_node(inputs=["y"]), "node 'y' (pool): reads 'y' before it is computed: the nodes form a cycle"),
-        (with_node(op="softmax"), "node 'y': unknown op 'softmax'; valid ones are constant"),
+        (with_node(op="warp"), "node 'y': unknown op 'warp'; valid ones are constant"),
         (with_node(strides=[1, 1]), "node 'y': unknown pool attribute 'strides'"),
         (with_node(size=[1, 3]), "node 'y' (pool): a window spans 3"),
         (with_node(padding=[[1, 0], [0, 0]]), "a window holds only padding"),

@@ -4,7 +4,6 @@ from math import inf, nan
 
 import numpy as np
 import pytest
-from definitions import scratch_registry
 from faults.cases import case, node, tensor
 
 from graphparity import FLOATS, InvalidCase
@@ -12,12 +11,6 @@ from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import NUMPY_DTYPE, Quant
 
 TOP = float(np.finfo(np.float32).max)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def registry():
-    with scratch_registry():
-        yield
 
 
 def verdicts(shown, *answers):
@@ -44,6 +37,11 @@ def test_softmax(dtype, scale):
     right = [softmax(wide, 1), softmax(wide.astype(float), 1), by_exp2 * (1 / by_exp2.sum(1, keepdims=True))]
     wrong = [softmax(wide, 2), softmax(wide, 1, slip)]
     assert verdicts(case(node("softmax", "x", axis=-2), x=x), *right, *wrong) == [True] * 3 + [False] * 2
+
+
+def test_softmax_may_store_its_exponentials_before_it_divides():
+    shown = case(node("softmax", "x", axis=0), x=tensor([-8.375, -8.3125], "bfloat16"))
+    assert verdicts(shown, [0.4824, 0.5156], [0.4766, 0.5156]) == [True, False]
 
 
 @pytest.mark.parametrize(

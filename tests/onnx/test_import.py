@@ -61,8 +61,8 @@ def test_inputs_follow_the_seed():
 
 def test_the_real_resnet_50_topology_gives_one_narrow_case_a_convolution():
     read = read_model(Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx")
-    assert sorted(ops.count("conv2d") for ops in outline(read)) == [0] + [1] * 53
-    assert {skipped.op for skipped in read.skipped} == {"BatchNormalization", "Gemm", "Softmax"}
+    assert sorted(ops.count("conv2d") for ops in outline(read)) == [0] * 2 + [1] * 53
+    assert {skipped.op for skipped in read.skipped} == {"BatchNormalization", "Gemm"}
 
 
 SAME_MEANING = {

@@ -6,13 +6,14 @@ from ....graph import ops
 from ....graph.tensor import Array, TensorType
 from ..step import Step
 from ..tensor import Tensor
-from . import convolution, elementwise, movement, pooling
+from . import convolution, elementwise, matmul, movement, pooling, softmax
 
 _CONFIGURE: dict[type[ops.Node], Callable[..., list[Step]]] = {
     ops.Reshape: movement.reshape,
     ops.Transpose: movement.transpose,
     ops.BroadcastTo: movement.broadcast_to,
     ops.Pad: movement.pad,
+    ops.Concat: movement.concat,
     ops.Arithmetic: elementwise.arithmetic,
     ops.Prelu: elementwise.arithmetic,
     ops.Comparison: elementwise.comparison,
@@ -25,6 +26,8 @@ _CONFIGURE: dict[type[ops.Node], Callable[..., list[Step]]] = {
     ops.MaxPoolIndices: pooling.max_pool_indices,
     ops.WeightsReshape: convolution.weights_reshape,
     ops.Conv2d: convolution.conv2d,
+    ops.Matmul: matmul.product,
+    ops.Softmax: softmax.softmax,
 }
 
 

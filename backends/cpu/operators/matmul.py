@@ -1,11 +1,16 @@
-"""The matrix multiplication under a convolution. It accumulates in float32."""
+"""Matrix multiplication, which a convolution rests on too. It accumulates in float32."""
 
+import math
 from typing import Any
 
+from ....graph import ops
 from ..simd.control import State, cover, fold, widest
 from ..simd.staging import staged
 from ..simd.values import Value
-from ..simd.views import View, allocate, release, shifted
+from ..simd.views import Codec, View, allocate, release, shifted
+from ..step import MAX_DIMENSIONS, Operand, Step
+from ..tensor import Tensor
+from .movement import Region, move, surround, whole
 from .sweep import in_plane
 
 # A tile of the result stays in registers: 12 of AVX2's 16, or 24 of NEON's 32.
@@ -63,3 +68,21 @@ def matmul(call: Any) -> None:
                     _copy_row(to, shifted(tile, row * TILE_COLUMNS), columns)
     release(tile)
     release(panel)
+
+
+def product(node: ops.Matmul, result: Tensor, a: Tensor, b: Tensor, bias: Tensor | None = None) -> list[Step]:
+    (*batch, height, width), depth, steps = result.shape, a.shape[-1] + bool(bias), []
+    if bias or b.strides[-1] != 1:  # the kernel reads b along dense rows
+        b, given = Tensor(b.dtype, (*b.shape[:-2], depth, width)), b
+        steps.append(move(given.shape, whole(b), whole(given)))
+    if bias:  # it is a last row of b, and meets a column of ones
+        last_row = Region(b, b.strides, (depth - 1) * width)
+        shape = (*b.shape[:-2], 1, width)
+        steps.append(move(shape, last_row, Region(bias, bias.broadcast_strides(len(shape)))))
+        a, given = Tensor(a.dtype, (*a.shape[:-1], depth)), a
+        steps += surround(a, given, [0] * len(a.shape), 1)
+    codec = Codec(a.dtype, "float32", TILE_COLUMNS)
+    operands = [Operand(x, codec, x.broadcast_strides(len(result.shape))[::-1]) for x in (result, a, b)]
+    outer = (*batch[::-1], *[1] * (MAX_DIMENSIONS - len(result.shape)))
+    extents = (width, height, math.prod(batch))
+    return [*steps, Step(matmul, extents, operands, (outer, (depth, 1)), cost=depth)]

@@ -62,6 +62,14 @@ def pad(node: ops.Pad, result: Tensor, x: Tensor) -> list[Step]:
     return surround(result, x, [before for before, _ in node.padding], node.value)
 
 
+def concat(node: ops.Concat, result: Tensor, *parts: Tensor) -> list[Step]:
+    steps, offset = [], 0
+    for part in parts:
+        steps.append(move(part.shape, Region(result, result.strides, offset), whole(part)))
+        offset += part.shape[node.axis] * result.strides[node.axis]
+    return steps
+
+
 def surround(result: Tensor, x: Tensor, corner: Sequence[int], value: float) -> list[Step]:
     """Put x at these coordinates of the result, and the value everywhere else."""
     offset = sum([index * stride for index, stride in zip(corner, result.strides, strict=True)])
