@@ -27,7 +27,7 @@ DENSE_SHARE = 0.55
 DENSE_BUDGET = 160
 # So many of the other cases also hold a window for which libraries keep a path of its own.
 SPECIAL_SHARE = 0.45
-SCALAR_EVERY = 5  # one case in so many ends with an op by a notable scalar, if it has room
+SCALAR_EVERY = 5  # one case in so many ends with an op by a notable scalar, for which it keeps room
 _LAYER_WINDOWS = geometry.Wish("square", (2, 2), 2), geometry.Wish("square", (3, 3))
 _RUNS_A_CASE = 4  # about
 _ROOM_FOR_A_RUN = 4  # two ops, each with a constant
@@ -73,7 +73,9 @@ class Generator:
         dense = bool(self._runs) and theme.budget <= DENSE_BUDGET and choices.chance(DENSE_SHARE)
         opening = choices.in_turn(self._openings)
         patterned = dense or isinstance(opening, Pattern)
-        b = Builder(choices, space, self._table, theme, space.max_nodes if patterned else nodes)
+        scalar = bool(self._scalars) and choices.every(SCALAR_EVERY)
+        room = space.max_nodes - 2 * (scalar and space.max_nodes > _ROOM_FOR_A_RUN)
+        b = Builder(choices, space, self._table, theme, room if patterned else nodes)
         b.step(lambda: add_pattern(b, opening) if isinstance(opening, Pattern) else add_node(b, opening))
         for turn in range(space.max_nodes // 2 if dense else 0):
             b.step(partial(self._add_run, b, turn), needs=min(_ROOM_FOR_A_RUN, space.max_nodes // 2 + 1))
@@ -88,7 +90,7 @@ class Generator:
         for _ in range(nodes):
             b.step(lambda: self._grow(b, swarm))
         b.room = space.max_nodes - len(b.nodes)
-        if self._scalars and choices.every(SCALAR_EVERY):
+        if scalar:
             b.step(lambda: _add_by_scalar(b, *choices.in_turn(self._scalars, SCALAR_EVERY)))
         if not b.nodes:  # a shrinker has skipped every step
             self._grow(b, self._ops)
