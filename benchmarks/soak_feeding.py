@@ -15,20 +15,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from graphparity.backends.registry import DEFAULT_BACKENDS
-from graphparity.harness.campaign import relay, sites
+from graphparity.harness.campaign import sites
 from graphparity.harness.campaign.coverage import cells
 from graphparity.harness.campaign.fuzzing import Campaign
-from graphparity.harness.campaign.messages import Job, Ready, decode, encode
+from graphparity.harness.campaign.messages import Ready, decode, encode
 from graphparity.harness.campaign.options import Options
 from graphparity.harness.campaign.recorder import Recorder, new_summary
 from graphparity.harness.campaign.remote import ProcessPool
 from graphparity.harness.campaign.schedule import BATCH_CASES
-from graphparity.harness.campaign.worker import Batch, Progress
+from graphparity.harness.campaign.worker import Batch, Job, Progress
 from graphparity.harness.running.process import Process
 from graphparity.harness.runs.folder import RunFolder
 from graphparity.harness.runs.summary import BackendEntry
-from graphparity.harness.runs.tally import Tally
 from graphparity.strategies.generator import Generator
 
 # It imports next to nothing, so that hundreds can start. Its report unpickles as a call of `progress`.
@@ -62,10 +63,10 @@ def write_script(path: Path, rate: float) -> None:
     space = Options().space()
     generator = Generator(space)
     covered = [cells(generator.case(1, index)) for index in range(BATCH_CASES)]
+    coverage = Counter(cell for own in covered for cell in own)
     backends = [BackendEntry(name=name, version="1", machine="aarch64") for name in DEFAULT_BACKENDS]
-    tallies = {b.name: Tally(coverage=Counter(cell for own in covered for cell in own)) for b in backends}
-    report = Progress(Batch(0, 0, 0), 0, tallies, backends=backends)
-    path.write_bytes(pickle.dumps((encode(Ready(backends, space)), pickle.dumps(report), rate)))
+    report = Progress(Batch(0, 0, 0), 0, [structs.replace(entry, coverage=coverage) for entry in backends])
+    path.write_bytes(pickle.dumps((encode(Ready(backends)), pickle.dumps(report), rate)))
 
 
 @contextmanager
@@ -73,8 +74,7 @@ def site_of(workers: int, script: Path, dask: bool) -> Iterator[Any]:
     command = [sys.executable, "-IS", "-c", STAND_IN, str(script)]
 
     def install() -> None:
-        for module in (sites, relay):
-            vars(module)["launch_worker"] = lambda: Process(command)
+        vars(sites)["Process"] = lambda _: Process(command)
 
     if not dask:
         install()
@@ -93,7 +93,8 @@ def site_of(workers: int, script: Path, dask: bool) -> Iterator[Any]:
     ) as cluster:
         with cluster.get_client() as client:
             client.run(install)
-        yield ClusterSite(cluster.scheduler_address, None)
+        with closing(ClusterSite(cluster.scheduler_address, None)) as site:
+            yield site
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """A worker process: it takes a job and then batches on standard input, and reports on standard output."""
 
 import os
-import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
@@ -11,8 +10,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from ...graph.errors import UsageError
 from .. import interrupts
-from .messages import Failed, Job, Message, Ready, Stop, decode, encode
-from .worker import Batch, Worker
+from .messages import Ended, Message, Ready, Stop, decode, encode
+from .worker import Batch, Job, Worker
 
 
 def listen(descriptor: int, orders: SimpleQueue[Message]) -> None:
@@ -24,7 +23,7 @@ def listen(descriptor: int, orders: SimpleQueue[Message]) -> None:
                     break
                 orders.put(order)
         except UsageError as error:  # a plugin that cannot be imported here
-            orders.put(Failed(str(error)))
+            orders.put(Ended(str(error), refused=True))
         finally:
             interrupts.requested.set()
             orders.put(Stop())
@@ -42,18 +41,17 @@ def serve() -> None:
         reports.write(encode(message))
         reports.flush()
 
-    if isinstance(job := orders.get(), Failed):
+    if isinstance(job := orders.get(), Ended):
         report(job)
     if not isinstance(job, Job):
         return
     try:
-        worker = Worker(*job)
-        report(Ready(worker.backends(), worker.space))
+        worker = Worker(job)
+        report(Ready(worker.backends()))
         while not interrupts.requested.is_set() and isinstance(batch := orders.get(), Batch):
             report(worker.run(batch, report))
     except UsageError as error:
-        report(Failed(str(error)))
-        sys.exit(2)
+        report(Ended(str(error), refused=True))
 
 
 if __name__ == "__main__":

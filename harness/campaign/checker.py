@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 class Checked(NamedTuple):
     results: dict[str, list[Result | None]]  # by backend, for each case; None where it has no verdict
-    tallies: dict[str, Tally]
+    tallies: dict[str, BackendEntry]
     passes: Counter[str]
 
 
@@ -111,7 +111,7 @@ class Checker:
         feeders = {name: self._feeders[name] for name in (self.panel if backends is None else backends)}
         checked = Checked(
             {name: [None] * len(cases) for name in (*feeders, OPTIMIZER)},
-            {name: Tally() for name in feeders},
+            {name: _backend_entry(name, feeder.runner) for name, feeder in feeders.items()},
             Counter(),
         )
         tasks = []

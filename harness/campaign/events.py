@@ -1,6 +1,6 @@
 """What a run tells whoever listens: the progress display, pytest, or a program."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..runs.records import Finding
@@ -11,7 +11,7 @@ class Started(NamedTuple):
     """The backends have greeted."""
 
     summary: Summary
-    notes: list[str]  # such as the ops that will not be generated
+    notes: Sequence[str]  # such as the ops that will not be generated
 
 
 class Advanced(NamedTuple):

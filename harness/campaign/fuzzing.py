@@ -5,16 +5,17 @@ from contextlib import closing, suppress
 
 from ...graph.ops import OPS
 from .. import interrupts
-from ..reporting import set_aside_earlier_run
 from ..runs.folder import RunFolder
 from ..triage.known import load_known
 from .events import Listener, ignore
 from .intake import Intake
 from .options import Options
-from .pool import Pool, open_pool
+from .pool import InProcessPool
 from .recorder import Recorder, new_summary
+from .remote import ProcessPool
 from .schedule import Schedule
-from .worker import Batch
+from .sites import LocalSite
+from .worker import Batch, Job
 
 _REPORT_SECONDS = 0.5  # how often a worker reports
 _REPORTS_A_SECOND = 25  # from a whole pool; the workers of a large one report less often
@@ -29,29 +30,28 @@ def fuzz(
 ) -> Recorder:
     """Run a new campaign. An earlier run in the folder is set aside once the backends have started."""
     summary = new_summary(seed, ["fuzz", *options.flags(), "--seed", str(seed)])
-    summary.ops, summary.dtypes = options.space().ops, options.space().dtypes
-    recorder = Recorder(summary, folder, listener)
-    with closing(open_pool(options, seed, load_known(options.known))) as pool:
-        if folder:
-            set_aside_earlier_run(folder)
-        Campaign(options, pool, recorder).run()
+    recorder, job = Recorder(summary, folder, listener), Job(options, seed, load_known(options.known))
+    if options.workers and options.workers > 1:
+        with closing(ProcessPool(job, LocalSite(options.workers))) as pool:
+            Campaign(options, pool, recorder).run()
+    else:
+        Campaign(options, InProcessPool(job), recorder).run()
     return recorder
 
 
 class Campaign:
-    def __init__(self, options: Options, pool: Pool, recorder: Recorder) -> None:
+    def __init__(self, options: Options, pool: InProcessPool | ProcessPool, recorder: Recorder) -> None:
         self._options, self._pool, self._recorder = options, pool, recorder
-        recorder.summary.min_checked = options.min_checked
-        self._schedule = Schedule(recorder.summary, options.cases)
+        summary, space = recorder.summary, options.space()
+        summary.ops, summary.dtypes, summary.min_checked = space.ops, space.dtypes, options.min_checked
+        self._schedule = Schedule(summary, options.cases)
         # A run of so many cases can be repeated, and then has the same findings.
         in_order = options.cases is not None and pool.size > 1
         self._intake = Intake(recorder, self._schedule, options.max_findings, in_order)
 
     def run(self) -> None:
         pool, recorder = self._pool, self._recorder
-        recorder.start(pool.backends, self._notes())
-        interrupted = True
-        try:
+        with recorder.recording(pool.backends, self._notes()):
             with suppress(interrupts.Interrupted):
                 self._work()
                 # A slow backend may still owe answers, and may be hung.
@@ -59,9 +59,6 @@ class Campaign:
                     pool.submit(Batch(0, 0, 0, tuple(recorder.ledger.signatures), last=True))
                 self._work()
             self._intake.release(everything=True)
-            interrupted = interrupts.requested.is_set()
-        finally:
-            recorder.finish(interrupted)
 
     @property
     def _stopping(self) -> bool:
@@ -73,8 +70,8 @@ class Campaign:
 
     def _notes(self) -> list[str]:
         """What is generated, wherever that is less than was asked for."""
-        asked, notes = self._pool.space, []
-        for backend in self._pool.backends:
+        asked, notes = self._options.space(), []
+        for backend in {entry.name: entry for entry in self._pool.backends}.values():
             own = asked.claimed_by(backend.ops, backend.dtypes)
             generated = own.operand_dtypes()
             if len(generated) < len(asked.ops or OPS) or own.declared_dtypes != asked.declared_dtypes:
@@ -102,8 +99,6 @@ class Campaign:
             start = progress.batch.start
             if not progress.batch.last:
                 self._schedule.settle(start, progress.batch.stop, progress.reached)
-            self._recorder.count(
-                progress.reached - start, progress.tallies, progress.passes, progress.backends
-            )
+            self._recorder.count(progress.reached - start, progress.backends, progress.passes)
         self._intake.release()
         self._recorder.refresh()

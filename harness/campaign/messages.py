@@ -4,19 +4,8 @@ import pickle
 from base64 import b64decode, b64encode
 from typing import NamedTuple
 
-from ...strategies.space import Space
 from ..runs.summary import BackendEntry
-from ..triage.known import KnownCase
-from .options import Options
-from .worker import Batch, Progress, Sighted
-
-
-class Job(NamedTuple):
-    """All that a worker needs to know. It reads none of the driver's files."""
-
-    options: Options
-    seed: int
-    known: list[KnownCase]
+from .worker import Batch, Job, Progress, Sighted
 
 
 class Stop(NamedTuple):
@@ -25,16 +14,14 @@ class Stop(NamedTuple):
 
 class Ready(NamedTuple):
     backends: list[BackendEntry]
-    space: Space
 
 
-class Failed(NamedTuple):
-    """A worker's last words."""
-
+class Ended(NamedTuple):
     reason: str
+    refused: bool = False  # it cannot do the job, and no other worker in its place could
 
 
-Message = Job | Batch | Stop | Ready | Sighted | Progress | Failed
+Message = Job | Batch | Stop | Ready | Sighted | Progress | Ended
 
 
 def encode(message: Message) -> bytes:

@@ -1,26 +1,17 @@
-"""The workers that run a campaign's batches."""
+"""A pool of one worker, in this process. `ProcessPool` says what each member does."""
 
 from collections.abc import Callable
 
-from ..triage.known import KnownCase
-from .messages import Job
-from .options import Options
-from .remote import ProcessPool
-from .sites import LocalSite
-from .worker import Batch, HintSetter, Progress, Sighted, Worker
+from .worker import Batch, HintSetter, Job, Progress, Sighted, Worker
 
 
 class InProcessPool:
-    """One worker, in this process. `ProcessPool` says what each member does."""
-
     size = 1
 
-    def __init__(
-        self, options: Options, seed: int, known: list[KnownCase], hint: HintSetter | None = None
-    ) -> None:
-        self._worker = Worker(options, seed, known, hint)
+    def __init__(self, job: Job, hint: HintSetter | None = None) -> None:
+        self._worker = Worker(job, hint)
         self._batch: Batch | None = None
-        self.backends, self.space = self._worker.backends(), self._worker.space
+        self.backends = self._worker.backends()
 
     @property
     def idle(self) -> int:
@@ -39,15 +30,3 @@ class InProcessPool:
 
     def stop(self) -> None:
         pass  # it works only while it is waited for
-
-    def close(self) -> None:
-        pass  # its runners stay for the next campaign of this process
-
-
-Pool = InProcessPool | ProcessPool
-
-
-def open_pool(options: Options, seed: int, known: list[KnownCase]) -> Pool:
-    if options.workers and options.workers > 1:
-        return ProcessPool(Job(options, seed, known), LocalSite(options.workers))
-    return InProcessPool(options, seed, known)

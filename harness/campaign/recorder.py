@@ -3,13 +3,13 @@
 import platform
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from msgspec import structs
-
-from ..reporting import write_reports
+from .. import interrupts
+from ..reporting import set_aside_earlier_run, write_reports
 from ..runs.folder import RunFolder
 from ..runs.records import Finding, Signature
 from ..runs.summary import BackendEntry, FindingEntry, Summary
@@ -72,22 +72,28 @@ class Recorder:
     def new_findings(self) -> list[Finding]:
         return [self.findings[identity] for identity in self.met if not self.findings[identity].known]
 
-    def start(self, backends: list[BackendEntry], notes: list[str]) -> None:
-        self.add_backends(backends)
-        self.summary.state = "running"
-        self._started = time.monotonic()
+    @contextmanager
+    def recording(self, backends: list[BackendEntry], notes: Sequence[str] = ()) -> Iterator[None]:
+        """Call it once the backends have started, since it sets aside an earlier run. It always saves."""
+        summary, finished = self.summary, False
+        summary.add(0, backends, {})
+        summary.state = "running"
         if self.folder:
-            self.folder.save_summary(self.summary)
-        self.listener(Started(self.summary, notes))
-
-    def add_backends(self, backends: list[BackendEntry]) -> dict[str, BackendEntry]:
-        """Returns their entries, by name. A backend gets one for each version and CPU that it runs as."""
-        entries = {entry.key: entry for entry in self.summary.backends}
-        for entry in backends:
-            if entry.key not in entries:
-                entries[entry.key] = structs.replace(entry)
-                self.summary.backends.append(entries[entry.key])
-        return {entry.name: entries[entry.key] for entry in backends}
+            if summary.since_resumed is None:
+                set_aside_earlier_run(self.folder)
+            for finding in self.findings.values():  # a kill may have left only a part of its files
+                self.folder.save_finding(finding)
+            self.folder.save_summary(summary)
+        self._started = time.monotonic()
+        self.listener(Started(summary, notes))
+        try:
+            with suppress(interrupts.Interrupted):
+                yield
+            finished = not interrupts.requested.is_set()
+        finally:
+            summary.state = "finished" if finished else "interrupted"
+            self._mark_time(spacing=0)
+            self._save()
 
     def sighted(self, index: int, sighting: Sighting) -> None:
         identity, finding = sighting.id, sighting.finding
@@ -161,39 +167,24 @@ class Recorder:
         )
         self.summary.findings = list(self._entries.values())
 
-    def advance(self, cases: int, tallies: Mapping[str, Tally], passes: Counter[str]) -> None:
-        self.count(cases, tallies, passes, self.summary.backends)
-        self.refresh()
-
-    def count(
-        self, cases: int, tallies: Mapping[str, Tally], passes: Counter[str], backends: list[BackendEntry]
-    ) -> None:
-        summary = self.summary
-        summary.cases += cases
-        summary.passes = dict(passes + Counter(summary.passes))
-        for name, entry in self.add_backends(backends).items():
-            if tally := tallies.get(name):
-                entry.add(tally)
-                if summary.since_resumed is not None:
-                    summary.since_resumed.setdefault(name, Tally()).add(tally)
+    def count(self, cases: int, backends: list[BackendEntry], passes: Counter[str]) -> None:
+        self.summary.add(cases, backends, passes)
+        if (recent := self.summary.since_resumed) is not None:
+            for backend in backends:
+                recent.setdefault(backend.name, Tally()).add(backend)
 
     def refresh(self) -> None:
         """Tell the listener, and write whatever is due."""
         self._mark_time(spacing=max(_TIMELINE_SECONDS, self.summary.seconds / _TIMELINE_POINTS))
         now = time.monotonic()
         if now - self._saved > REFRESH_SECONDS:
-            self.save()
+            self._save()
         elif self.folder and now - self._checkpointed > CHECKPOINT_SECONDS:
             self._checkpointed = now
             self.folder.save_summary(self.summary)
         self.listener(Advanced(self.summary))
 
-    def finish(self, interrupted: bool) -> None:
-        self.summary.state = "interrupted" if interrupted else "finished"
-        self._mark_time(spacing=0)
-        self.save()
-
-    def save(self) -> None:
+    def _save(self) -> None:
         self._saved = self._checkpointed = time.monotonic()
         if self.folder:
             while self.widened:

@@ -3,45 +3,57 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from ...graph.errors import UsageError
 from .. import interrupts
-from ..running.process import Process
 from ..runs.summary import BackendEntry
-from .cluster import ClusterLink, ClusterSite
-from .messages import Failed, Job, Ready, Stop, decode, encode
-from .sites import LocalSite
-from .worker import Batch, Progress, Sighted
+from .cluster import ClusterSite
+from .messages import Ended, Message, Ready, Stop, decode, encode
+from .sites import Link, LocalSite
+from .worker import Batch, Job, Progress, Sighted
 
 STOP_SECONDS = 4.0  # for workers to report once they are told to stop; a stop must end within 10 s
 _EXIT_SECONDS = 2.0
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.1
+_CALL_SECONDS = 1.0  # for which a busy worker is listened to, before it can be told anything more
 _MOST_LOSSES = 5  # in a row, in one slot or on the same cases; after that it is not bad luck
-_TRACEBACK_LINES = 12
 
 
 @dataclass(eq=False)
-class _WorkerProcess:
+class _Member:
     slot: str
-    link: Process | ClusterLink
-    ready: Ready | None = None
+    link: Link
+    unsent: bytes
+    call: Future[list[bytes]] | None = None
+    backends: list[BackendEntry] | None = None  # once it is ready
     batch: Batch | None = None
-    failure: str = ""
 
-    def why_it_ended(self) -> str:
-        last_words = self.link.take_errors().strip().splitlines()[-_TRACEBACK_LINES:]
-        return self.failure or "\n".join([f"the worker process {self.link.fate()}", *last_words])
+    def listen(self) -> Future[list[bytes]]:
+        if self.call is None:
+            self.call = self.link(self.unsent, _CALL_SECONDS if self.batch else _POLL_SECONDS)
+            self.unsent = b""
+        return self.call
+
+    def messages(self) -> list[Message]:
+        if not (self.call and self.call.done()):
+            return []
+        call, self.call = self.call, None
+        try:
+            lines = call.result()
+        except Exception as error:  # whatever was raised on a cluster, or on the way
+            return [Ended(f"the worker process could not be reached ({type(error).__name__}: {error})")]
+        return list(map(decode, lines))
 
 
 class ProcessPool:
     def __init__(self, job: Job, site: LocalSite | ClusterSite) -> None:
         """Returns once a worker is ready in every slot, so that start-up stays out of a run's time."""
-        self._job = encode(job)
-        self._site: Any = site  # each kind is given back only the links that it opened
-        self._workers: dict[str, _WorkerProcess] = {}
-        self._idle: list[_WorkerProcess] = []  # a stack, so that a worker gets the rest of its own batch
+        self._job, self._site = encode(job), site
+        self._workers: dict[str, _Member] = {}
+        self._idle: list[_Member] = []  # a stack, so that a worker gets the rest of its own batch
         self._failed_starts: Counter[str] = Counter()
         self._lost_cases: Counter[int] = Counter()
         self._stop_by: float | None = None
@@ -54,9 +66,7 @@ class ProcessPool:
             self.close()
             raise
         self._started = True
-        greetings = [worker.ready for worker in self._workers.values() if worker.ready]
-        self.backends: list[BackendEntry] = [entry for ready in greetings for entry in ready.backends]
-        self.space = greetings[0].space
+        self.backends = [entry for worker in self._workers.values() for entry in worker.backends or ()]
 
     @property
     def size(self) -> int:
@@ -74,21 +84,37 @@ class ProcessPool:
     def submit(self, batch: Batch) -> None:
         worker = self._idle.pop()
         worker.batch = batch
-        worker.link.send(encode(batch))
+        worker.unsent += encode(batch)
 
     def collect(self, on_finding: Callable[[Sighted], None]) -> list[Progress]:
         """Wait briefly for batches to come back. A batch whose worker was lost comes back untouched."""
-        if self._stop_by is None:
-            for slot in self._site.slots():
-                if slot not in self._workers and self._failed_starts[slot] < _MOST_LOSSES:
-                    self._start(slot)
-        self._site.wait([worker.link for worker in self._workers.values()], _POLL_SECONDS)
-        overdue = self._stop_by is not None and time.monotonic() > self._stop_by
+        slots = self._site.slots() if self._stop_by is None else list(self._workers)
+        for slot in slots:
+            if slot not in self._workers and self._failed_starts[slot] < _MOST_LOSSES:
+                self._workers[slot] = _Member(slot, self._site.open(slot), self._job)
+        if not self._workers:
+            time.sleep(_POLL_SECONDS)
+        wait([worker.listen() for worker in self._workers.values()], _POLL_SECONDS, FIRST_COMPLETED)
+        kept = set(slots if self._stop_by is None or time.monotonic() < self._stop_by else ())
         returned = []
         for worker in list(self._workers.values()):
-            returned += self._read(worker, on_finding)
-            if worker.link.ended or overdue:
-                returned += self._remove(worker)
+            lost = [] if worker.slot in kept else [Ended("the worker process was lost with its Dask worker")]
+            for message in [*worker.messages(), *lost]:
+                match message:
+                    case Ready(backends):
+                        worker.backends = backends
+                        del self._failed_starts[worker.slot]
+                        self._idle.append(worker)
+                    case Sighted():
+                        on_finding(message)
+                    case Progress():
+                        worker.batch = None
+                        del self._lost_cases[message.batch.start]
+                        self._idle.append(worker)
+                        returned.append(message)
+                    case Ended():
+                        returned += self._remove(worker, message)
+                        break
         return returned
 
     def stop(self) -> None:
@@ -96,68 +122,36 @@ class ProcessPool:
         if self._stop_by is None:
             self._stop_by = time.monotonic() + STOP_SECONDS
             for worker in self._workers.values():
-                worker.link.send(encode(Stop()))
+                worker.unsent += encode(Stop())
 
     def close(self) -> None:
         self.stop()
-        deadline = time.monotonic() + _EXIT_SECONDS
-        links = [worker.link for worker in self._workers.values()]
-        try:
-            while (running := [link for link in links if not link.ended]) and time.monotonic() < deadline:
-                self._site.wait(running, _POLL_SECONDS)
-        finally:
-            for link in links:
-                link.close()
-            self._site.close()
+        self._stop_by = time.monotonic() + _EXIT_SECONDS
+        with suppress(UsageError):  # the scheduler may be gone
+            while self._workers:
+                self.collect(lambda _: None)
 
-    def _start(self, slot: str) -> None:
-        try:
-            self._workers[slot] = _WorkerProcess(slot, self._site.open(slot))
-        except OSError as error:
-            raise UsageError(f"cannot start {slot}: {error.strerror}; try fewer --workers") from None
-        self._workers[slot].link.send(self._job)
-
-    def _read(self, worker: _WorkerProcess, on_finding: Callable[[Sighted], None]) -> list[Progress]:
-        returned = []
-        while worker.link.lines:
-            match decode(worker.link.lines.popleft()):
-                case Ready() as ready:
-                    worker.ready = ready
-                    del self._failed_starts[worker.slot]
-                    self._idle.append(worker)
-                case Sighted() as sighted:
-                    on_finding(sighted)
-                case Progress() as progress:
-                    worker.batch = None
-                    del self._lost_cases[progress.batch.start]
-                    self._idle.append(worker)
-                    returned.append(progress)
-                case Failed(reason):
-                    worker.failure = reason
-        return returned
-
-    def _remove(self, worker: _WorkerProcess) -> list[Progress]:
-        try:
-            if self._stop_by is None and not interrupts.requested.is_set():
-                self._count_loss(worker)
-        finally:
-            worker.link.close()
-            del self._workers[worker.slot]
-            if worker in self._idle:
-                self._idle.remove(worker)
+    def _remove(self, worker: _Member, ended: Ended) -> list[Progress]:
+        del self._workers[worker.slot]
+        if worker in self._idle:
+            self._idle.remove(worker)
+        if worker.call:
+            worker.call.cancel()
+        if self._stop_by is None and not interrupts.requested.is_set():
+            self._count_loss(worker, ended)
         return [Progress(worker.batch, worker.batch.start)] if worker.batch else []
 
-    def _count_loss(self, worker: _WorkerProcess) -> None:
+    def _count_loss(self, worker: _Member, ended: Ended) -> None:
         if worker.batch:
             start = worker.batch.start
             self._lost_cases[start] += 1
             if self._lost_cases[start] >= _MOST_LOSSES:
                 raise UsageError(
                     f"{_MOST_LOSSES} workers in a row were lost on the cases from {start} on; "
-                    f"the last: {worker.why_it_ended()}"
+                    f"the last: {ended.reason}"
                 )
-        elif not worker.ready:
+        elif worker.backends is None:
             self._failed_starts[worker.slot] += 1
-            hopeless = all(self._failed_starts[slot] >= _MOST_LOSSES for slot in self._workers)
-            if hopeless or (worker.failure and not self._started):
-                raise UsageError(f"{worker.why_it_ended()}\n({worker.slot})")
+            hopeless = all(self._failed_starts[x] >= _MOST_LOSSES for x in (worker.slot, *self._workers))
+            if hopeless or (ended.refused and not self._started):
+                raise UsageError(f"{ended.reason}\n({worker.slot})")

@@ -1,9 +1,7 @@
 """Replays stored cases."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +14,6 @@ from ...graph.case import Case
 from ...graph.casefile import load_with_notes, read_json
 from ...graph.documents import Document, from_document
 from ...graph.errors import InvalidCase, UsageError
-from .. import interrupts
-from ..reporting import set_aside_earlier_run
 from ..running.panel import canonical, open_panel
 from ..running.runner import Runner
 from ..running.trial import Trial
@@ -25,7 +21,6 @@ from ..running.verdict import Declined, Failure, Unjudged
 from ..runs.folder import RunFolder, finding_folders, holds_run, load_summary
 from ..runs.records import OPTIMIZER
 from ..runs.summary import Outcome, Replayed
-from ..runs.tally import Tally
 from ..terminal import cpu_text, shell_line
 from ..triage.known import KnownCase, known_note, load_known
 from ..triage.ledger import Sighting
@@ -140,25 +135,13 @@ def replay(
     checker = Checker(panel, options.passes, known, from_files=True)
     recorder = Recorder(new_summary(0, list(command)), folder, listener)
     recorder.summary.min_checked = options.min_checked
-    if folder:
-        set_aside_earlier_run(folder)
-    recorder.start(checker.backends(), [])
-    interrupted = True
-    try:
-        with suppress(interrupts.Interrupted):
-            for index, (stored, plan) in enumerate(zip(cases, plans, strict=True)):
-                results = [
-                    Replayed(stored.label, spec, "could not run", absent[spec])
-                    for spec in plan
-                    if spec in absent
-                ]
-                runners = {name: runner for name, runner in panel.items() if runner.spec in plan}
-                for result in [*results, *_replay_one(index, stored, runners, checker, recorder)]:
-                    recorder.summary.replayed.append(result)
-                    listener(FileReplayed(result))
-        interrupted = interrupts.requested.is_set()
-    finally:
-        recorder.finish(interrupted)
+    with recorder.recording(checker.backends()):
+        for index, (stored, plan) in enumerate(zip(cases, plans, strict=True)):
+            results = [Replayed(stored.label, x, "could not run", absent[x]) for x in plan if x in absent]
+            runners = {name: runner for name, runner in panel.items() if runner.spec in plan}
+            for result in [*results, *_replay_one(index, stored, runners, checker, recorder)]:
+                recorder.summary.replayed.append(result)
+                listener(FileReplayed(result))
     return recorder
 
 
@@ -182,7 +165,6 @@ def _replay_one(
         claimed = [trial for trial in map(Trial, stored.earlier) if not trial.outside(runner.greeting)]
         Subject(name, runner).restart([trial.request.line for trial in claimed])
     checked = checker.check([stored.case], sighted, runners)
-    recorder.advance(1, checked.tallies, checked.passes)
     for name, (result,) in checked.results.items():
         if name == OPTIMIZER:
             failed_before = stored.origin.optimizer_pass is not None
@@ -198,7 +180,7 @@ def _replay_one(
             and time.monotonic() < deadline
         ):
             again = checker.check([stored.case], sighted, [name])
-            recorder.advance(0, {name: Tally(unconfirmed=again.tallies[name].unconfirmed)}, Counter())
+            checked.tallies[name].unconfirmed += again.tallies[name].unconfirmed
             result, runs = again.results[name][0] or result, runs + 1
         greeting = runners[name].greeting
         known_here = stored.known is not None and greeting.name == stored.known.known.backend
@@ -209,6 +191,8 @@ def _replay_one(
             known_here and greeting.built_in
         )
         yield structs.replace(replayed, unsettled=owed and isinstance(result.verdict, Declined | Unjudged))
+    recorder.count(1, list(checked.tallies.values()), checked.passes)
+    recorder.refresh()
 
 
 def _passed(result: Result) -> bool:

@@ -1,13 +1,12 @@
 """A soak: a campaign on every core or on a cluster, which carries on where its folder left off."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from itertools import pairwise
 
 from msgspec import structs
 
 from ...backends.protocol import PROTOCOL, Greeting
 from ...graph.errors import UsageError
-from ..reporting import set_aside_earlier_run
 from ..running.panel import canonical
 from ..runs.folder import Run, RunFolder, holds_run, load_run
 from ..runs.records import Finding, Known
@@ -17,13 +16,13 @@ from ..triage.known import KnownCase, load_known
 from .cluster import ClusterSite
 from .events import Listener, ignore
 from .fuzzing import Campaign, choose_seed
-from .messages import Job
 from .options import Options
 from .recorder import Recorder, new_summary
 from .remote import ProcessPool
 from .resources import affordable_workers
 from .schedule import WHOLE, Shard
 from .sites import LocalSite
+from .worker import Job
 
 COMMAND = "soak"
 
@@ -40,12 +39,11 @@ class Soak:
             options = _continuing(self.resumed, options, shard)
         else:
             self.summary = new_summary(choose_seed(options), [])
-            self.summary.ops, self.summary.dtypes = options.space().ops, options.space().dtypes
             self.summary.shard = shard or WHOLE
         self._options = options
         self.summary.command = [COMMAND, *options.flags(), "--seed", str(self.summary.seed)]
         if self.summary.shard != WHOLE:
-            self.summary.command += ["--shard", _shard_text(self.summary.shard)]
+            self.summary.command += ["--shard", "/".join(map(str, self.summary.shard))]
 
     def run(self, listener: Listener = ignore, scheduler: str | None = None) -> Recorder:
         resuming = f", resuming after {self.summary.cases:,} cases" if self.resumed else ""
@@ -55,19 +53,16 @@ class Soak:
             finding.known = _known_now(finding, self._known)
         recorder = Recorder(self.summary, self._folder, listener, findings)
         job = Job(self._options, self.summary.seed, self._known)
-        with closing(ProcessPool(job, self._site(scheduler))) as pool:
-            if not self.resumed:
-                set_aside_earlier_run(self._folder)
+        with self._site(scheduler) as site, closing(ProcessPool(job, site)) as pool:
             _complete(self.summary, pool.backends)
-            for finding in findings:  # a kill may have left only a part of its files
-                self._folder.save_finding(finding)
             Campaign(self._options, pool, recorder).run()
         return recorder
 
-    def _site(self, scheduler: str | None) -> LocalSite | ClusterSite:
-        if not scheduler:
-            return LocalSite(self._options.workers or affordable_workers(len(self._options.backends)))
-        return ClusterSite(scheduler, self._options.workers)
+    def _site(self, scheduler: str | None) -> AbstractContextManager[LocalSite | ClusterSite]:
+        workers, backends = self._options.workers, len(self._options.backends)
+        if scheduler:
+            return closing(ClusterSite(scheduler, workers))
+        return nullcontext(LocalSite(workers or affordable_workers(backends)))
 
 
 def _continuing(run: Run, options: Options, shard: Shard | None) -> Options:
@@ -101,10 +96,6 @@ def _complete(summary: Summary, greeted: list[BackendEntry]) -> None:
 def _specs(summary: Summary) -> tuple[str, ...]:
     """A backend has an entry for each version and CPU that it has run as."""
     return tuple({entry.name: entry.spec for entry in summary.backends}.values())
-
-
-def _shard_text(shard: Shard) -> str:
-    return "/".join(map(str, shard))
 
 
 def _known_now(finding: Finding, known: list[KnownCase]) -> Known | None:

@@ -10,8 +10,7 @@ from ...graph.case import Case
 from .. import interrupts
 from ..running.panel import open_panel
 from ..runs.records import Signature
-from ..runs.summary import BackendEntry
-from ..runs.tally import Tally
+from ..runs.summary import BackendEntry, merge_backends
 from ..triage.investigator import FROM_OUTSIDE
 from ..triage.known import KnownCase
 from ..triage.ledger import Sighting
@@ -30,6 +29,14 @@ _CREEP_ALLOWED = 112 << 20
 _CREEP_SECONDS = 30.0
 
 HintSetter = Callable[[Case, int], Case]  # sets hints on a generated case, given its index
+
+
+class Job(NamedTuple):
+    """All that a worker needs to know. It reads none of the driver's files."""
+
+    options: Options
+    seed: int
+    known: list[KnownCase]
 
 
 @dataclass(frozen=True)
@@ -55,28 +62,24 @@ class Progress:
 
     batch: Batch
     reached: int
-    tallies: dict[str, Tally] = field(default_factory=dict)
+    backends: list[BackendEntry] = field(default_factory=list)  # with their counts
     passes: Counter[str] = field(default_factory=Counter)
     sightings: list[Sighted] = field(default_factory=list)  # of repeats
-    backends: list[BackendEntry] = field(default_factory=list)  # the versions and machines behind the tallies
 
     def add(self, checked: Checked) -> None:
         self.passes += checked.passes
-        for name, tally in checked.tallies.items():
-            self.tallies.setdefault(name, Tally()).add(tally)
+        self.backends = merge_backends([*self.backends, *checked.tallies.values()])
 
 
 class Worker:
-    def __init__(
-        self, options: Options, seed: int, known: list[KnownCase], hint: HintSetter | None = None
-    ) -> None:
+    def __init__(self, job: Job, hint: HintSetter | None = None) -> None:
+        options, self._seed, known = job
         panel = open_panel(options.backends, options.timeout)
-        self.space, self._hint = options.space(), hint
-        self._generator = SharedGenerator(self.space, [runner.greeting for runner in panel.values()])
+        self._hint = hint
+        self._generator = SharedGenerator(options.space(), [runner.greeting for runner in panel.values()])
         self._checker = Checker(
             panel, options.passes, known, max_elements=options.max_elements, paced=options.cases is None
         )
-        self._seed = seed
         self._chunk = 1
         self._reached = 0
         self._trimmed = time.monotonic()
@@ -89,7 +92,7 @@ class Worker:
 
         `on_finding` hears of a new finding at once.
         """
-        progress = Progress(batch, batch.start, backends=self.backends())
+        progress = Progress(batch, batch.start)
         deadline, ledger = time.monotonic() + batch.seconds, self._checker.ledger
         self._catch_up(batch)
         signatures = len(ledger.signatures)

@@ -1,7 +1,7 @@
 """The built-in fuzzing tests: each is a campaign over one family of cases."""
 
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import structs
@@ -14,7 +14,7 @@ from ..campaign.fuzzing import Campaign
 from ..campaign.options import Options
 from ..campaign.pool import InProcessPool
 from ..campaign.recorder import Recorder, new_summary
-from ..campaign.worker import HintSetter
+from ..campaign.worker import HintSetter, Job
 from ..running.panel import open_panel
 from ..running.runner import Runner
 from ..runs.records import Finding
@@ -54,8 +54,8 @@ class Family(NamedTuple):
         seed = seed * len(FAMILIES) + FAMILIES.index(self)  # or two families could make the same graphs
         recorder = Recorder(new_summary(seed, []), None, listener, earlier)
         # Always one worker: under pytest, it is pytest-xdist that spreads the work.
-        with closing(InProcessPool(options, seed, load_known(options.known), self.hint)) as pool:
-            Campaign(options, pool, recorder).run()
+        pool = InProcessPool(Job(options, seed, load_known(options.known)), self.hint)
+        Campaign(options, pool, recorder).run()
         return recorder
 
 

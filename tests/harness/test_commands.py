@@ -100,7 +100,7 @@ def test_max_findings_stops_the_run(tmp_path):
         (("fuzz", "--dtypes", "float64"), "valid ones are float32, float16"),
         (("fuzz", "--backend", "jax"), "valid ones are cpu, torch, tensorflow"),
         (("fuzz", "--time", "soon"), "not a duration"),
-        (("fuzz", "--backend", adder("right"), "--ops", "pool"), "have ops add, sub"),
+        (("fuzz", "--backend", adder("right"), "--ops", "pool"), "has only ops add, sub"),
         (("fuzz", "--backend", adder("decline"), "--ops", "sub", *QUICK), "no case was checked"),
         (("fuzz", "--backend", adder("right"), "--pass", "nowhere:rule"), "would not load"),
         (("replay", "missing.json"), "missing.json: No such file"),

@@ -10,8 +10,6 @@ from soak.expected import coverage_of
 from soak.fixtures import CHEAP, PLAIN
 from soak_process import alive, wait_for
 
-from graphparity.harness.campaign import relay
-from graphparity.harness.campaign.messages import Stop, encode
 from graphparity.harness.runs.folder import load_run
 
 
@@ -42,6 +40,16 @@ def test_findings_and_counts_keep_their_machine(cluster, start):
     assert sum(entry.checked for entry in run.summary.backends) == 20
 
 
+def test_the_processes_of_a_driver_that_is_killed_are_ended(cluster, start):
+    soak = start("--backend", PLAIN, "--time", "1h", "--scheduler", cluster.scheduler_address, *CHEAP)
+    soak.wait_until_started()
+    hosts = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
+    launched = [process for host in hosts for process in host.children(recursive=True)]
+    assert launched
+    soak.driver.kill()
+    wait_for(lambda: not alive(launched), seconds=20)
+
+
 def test_a_worker_is_lost_in_mid_run_and_every_case_counts_once(cluster, start):
     victim = psutil.Process(cluster.workers["odd"].pid)
     flags = ("--backend", PLAIN, "--cases", 4000, "--seed", 1, *CHEAP)
@@ -55,16 +63,6 @@ def test_a_worker_is_lost_in_mid_run_and_every_case_counts_once(cluster, start):
     summary = soak.summary()
     assert (summary["cases"], summary["backends"][0]["coverage"]) == (4000, coverage_of(1, 4000))
     assert not alive(orphans)
-
-
-def test_a_process_whose_driver_is_gone_is_ended(monkeypatch):
-    monkeypatch.setattr(relay, "ABANDONED_SECONDS", 0.5)
-    before = set(psutil.Process().children())
-    assert relay.relay("abandoned", 0, b"") == ([], "", "")
-    launched = list(set(psutil.Process().children()) - before)
-    assert launched
-    wait_for(lambda: not alive(launched), seconds=10)
-    assert relay.relay("abandoned", 1, encode(Stop()))[1] == "is gone"
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "nonsense"])

@@ -30,8 +30,8 @@ def run(tmp_path):
         recorder = Recorder(new_summary(0, []), folder)
         schedule = Schedule(recorder.summary, 100)
         schedule.take(2), schedule.take(1)
-        recorder.start([], [])
-        yield recorder, schedule
+        with recorder.recording([]):
+            yield recorder, schedule
 
 
 def counts(recorder):
