@@ -11,18 +11,20 @@ from ...graph.facts import Value, facts
 from ..running.trial import Trial
 from ..running.verdict import Failure, Verdict, fails_with
 from ..runs.records import Condition, Trigger
+from ..shrinking.cost import fewest_needs
 from ..shrinking.draft import Draft
 from ..shrinking.fillings import refilled, scrambled
 from ..shrinking.neighbours import neighbours
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.value_edits import counted, is_counted
-from .separating import Description, described, rank, separating
+from .separating import Description, described, is_declared, separating
 from .triggers import KERNEL, WIDESPREAD, holds, is_about_values, name_of, unmet
 from .variations import other_values
 
 _SHARE = 0.85  # of the budget; the rest is for the last shrink
-_MOST_DOUBTS = 7
-_AROUND_A_DOUBT = 48  # neighbours
+_SUPPORT = 8  # so many passing cases show a need to be real
+_MOST_DOUBTS = 8
+_AROUND_A_DOUBT = 40  # neighbours
 _REFILLS = 6  # of a neighbour that passes, where the fault needs particular values
 
 
@@ -43,26 +45,31 @@ class Explanation:
         self._values, self._tried = np.random.default_rng(0), set[bytes]()
         self.failing = [Sample(minimal.trial, described(minimal.trial.case), minimal.failure)]
         self.passing: list[Sample] = []
+        self._support, self._refuted = 1, set[str]()
         self._faulty_kernels: set[tuple[str, str]] = (
             set()
         )  # they fail even without a need, by a bug of their own
 
         case = minimal.trial.case
-        # Other kernels come last: if the budget ends first, a trigger that leaves them out is still sound.
         near = {other_kernel: list[Case]() for other_kernel in (False, True)}
         for other in neighbours(case):
             near[bool(self._other_kernel(facts(other)))].append(other)
-        self._sort(self.run(near[False], refills=True))
-        of_values = list(self.run(other_values(case, self._values)))
-        self._values_matter = not self._is_plain or not all(sample.failure for sample in of_values)
-        self._sort(of_values)
-        self.trigger = self._separating(self.failing)
+        # Where values matter, a larger case may well pass for want of the right ones.
+        bar = fewest_needs(case)
+        self._sort(
+            x
+            for x in self.run(near[False], refills=True)
+            if self._is_plain or x.failure or fewest_needs(x.trial.case) <= bar
+        )
+        self._sort(self.run([] if self._is_plain else other_values(case, self._values)))
         self._settle_doubts()
+        # Other kernels come last: if the budget ends first, a trigger that leaves them out is still sound.
         unblamed = (x for x in near[True] if self._other_kernel(facts(x)).isdisjoint(self._faulty_kernels))
         self._sort(self.run(unblamed, refills=True))
+        self.complete = not probe.cut_short
+        self._support = _SUPPORT if self.complete else 1
         self.trigger = self._separating(self.failing)
         self._keep_ops_apart()
-        self.complete = not probe.cut_short
         if not self.complete:
             self.trigger = self._untested() | self.trigger
 
@@ -75,6 +82,7 @@ class Explanation:
             for key, value in own.items()
             if isinstance(value, set)
             and key not in self.trigger
+            and value != own.get(f"{key.partition('.')[0]}.op")
             and any(sample.facts.get(key, value) != value for sample in self.failing)
         ]
 
@@ -85,7 +93,7 @@ class Explanation:
     def _adopts(self, sample: Sample) -> bool:
         if not holds(self.trigger, sample.facts):
             trigger = self._separating([*self.failing, sample])
-            if len(self._unexplained(trigger)) > len(self._unexplained(self.trigger)):
+            if len(self._unexplained(trigger)) >= len(self._unexplained(self.trigger)) + _SUPPORT:
                 return False
             self.trigger = trigger
         self.failing.append(sample)
@@ -127,13 +135,13 @@ class Explanation:
 
     def _separating(self, failing: list[Sample]) -> Trigger:
         def kept(sample: Sample) -> Description:
-            found = sample.facts
-            return (
-                found if self._values_matter else {k: v for k, v in found.items() if not is_about_values(k)}
-            )
+            return {
+                key: value
+                for key, value in sample.facts.items()
+                if key not in self._refuted and not (self._is_plain and is_about_values(key))
+            }
 
-        # Where values matter, a larger case may well pass for want of the right ones.
-        return separating(list(map(kept, failing)), list(map(kept, self.passing)), weak=self._is_plain)
+        return separating(list(map(kept, failing)), list(map(kept, self.passing)), self._support)
 
     def _unexplained(self, trigger: Trigger) -> list[Sample]:
         return [sample for sample in self.passing if holds(trigger, sample.facts)]
@@ -143,8 +151,8 @@ class Explanation:
 
         That shows which of several facts it was that healed the case, and whether it passed by chance.
         """
-        examined: set[frozenset[str]] = set()
-        rng = Random(0)
+        examined, rng = set[frozenset[str]](), Random(0)
+        self.trigger = self._separating(self.failing)
         for _ in range(_MOST_DOUBTS):
             doubts = [(lacks, x) for lacks, x in self._doubts() if lacks not in examined]
             if not doubts:
@@ -159,17 +167,20 @@ class Explanation:
         """Passing cases, each with what it lacks. Another kernel needs no further reason to pass."""
         for sample in self.passing:
             lacks = unmet(self.trigger, sample.facts)
-            if not any(name_of(key) in KERNEL and key in sample.facts for key in lacks):
+            if not (self._other_kernel(sample.facts) or any(map(is_about_values, lacks))):
                 yield lacks, sample
 
     def _weigh(self, doubt: Sample, lacks: frozenset[str], samples: list[Sample]) -> None:
         alike = [sample for sample in samples if lacks <= unmet(self.trigger, sample.facts)]
-        if 2 * sum(bool(sample.failure) for sample in alike) > len(alike):  # it passed by chance
+        relapses = [sample for sample in alike if sample.failure]
+        if 2 * len(relapses) > len(alike):  # it passed by chance
             self.passing.remove(doubt)
         else:
             self.passing += [sample for sample in samples if not sample.failure]
-            for sample in alike if lacks else ():
-                self._faulty_kernels |= self._other_kernel(sample.facts) if sample.failure else set()
+            self._faulty_kernels.update(*(self._other_kernel(x.facts) for x in relapses if lacks))
+        # Any case can be told from a few others by some fact, so one that failures do without is given up.
+        if any(not self._other_kernel(sample.facts) for sample in relapses):
+            self._refuted |= {key for key in lacks if not is_declared(key)}
         self.trigger = self._separating(self.failing)
         for sample in samples:
             if sample.failure and not self._other_kernel(sample.facts):
@@ -201,7 +212,7 @@ class Explanation:
         untested = {}
         for key, own in self.failing[0].facts.items():
             values = [sample.facts.get(key) for sample in self.failing]
-            if not rank(key) or key.startswith("hints.") or name_of(key) in ("extent", "rank"):
+            if is_declared(key) or name_of(key) in ("extent", "rank"):
                 if isinstance(own, set) and values.count(own) == len(values):
                     untested[key] = Condition(among=tuple(sorted(own)))
                 elif None not in values and isinstance(own, int):

@@ -1,6 +1,5 @@
 """Finds the trigger that tells failing cases from passing ones."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,18 +11,37 @@ from ...graph.ops import OPS
 from ..runs.records import Condition, Trigger
 from .triggers import KERNEL, is_about_values, meets, name_of
 
-_MODULI = (2, 4, 8, 16, 32, 64)  # the widths of vectors and tiles
+Description = dict[str, Value]
 _Value = int | frozenset[str] | None
 
-
-Description = dict[str, Value]
+_MODULI = (2, 4, 8, 16, 32, 64)  # the widths of vectors and tiles
+_ALIKE_WORDS = ({"nan", "inf", "-inf"}, {"lowest", "highest"})  # a fault may take any of them
+_NEARLY_ALL = 0.8
+_FREE = structs.asdict(Condition())
 
 
 def described(case: Case) -> Description:
     """The facts that an explanation may use. Those of the inputs count only for a fault that needs no op."""
-    found = facts(case).everything()
     has_ops = any(node.inputs for node in case.graph.nodes)
-    return {key: value for key, value in found.items() if not (has_ops and key.startswith("input."))}
+    return {
+        key: x for key, x in facts(case).everything().items() if not (has_ops and key.startswith("input."))
+    }
+
+
+def is_declared(key: str) -> bool:
+    """Whether a case states the fact outright, as it does an attribute, a dtype or a hint."""
+    if key.startswith("hints.") or name_of(key) in (*KERNEL, "to"):
+        return True
+    names = (
+        (*op.attribute_types, *op.signature.entries, *(x.name for x in op.signature.operands))
+        for op in OPS.values()
+    )
+    return any(name_of(key) in each for each in names)
+
+
+def _remoteness(key: str) -> tuple[bool, ...]:
+    """Of facts that tell the cases apart equally well, the most direct is named."""
+    return key.startswith("values."), "result" in key, is_about_values(key), not is_declared(key)
 
 
 class _Clue(NamedTuple):
@@ -32,42 +50,46 @@ class _Clue(NamedTuple):
     key: str
     condition: Condition
     excludes: int  # a bit for each passing case that does not meet it
-    is_weak: bool  # an upper bound or a remainder, which a few cases would fit by chance
 
 
-def separating(failing: Sequence[Description], passing: Sequence[Description], weak: bool = True) -> Trigger:
+def separating(failing: Sequence[Description], passing: Sequence[Description], support: int = 1) -> Trigger:
     """The failing cases' ops, and as few conditions as shut out all the passing cases that can be.
 
-    Without `weak`, it has no upper bounds or remainders.
+    Among so many facts, some will fit a few cases by chance. So one that is not declared must account for
+    `support` cases, and an upper bound or a remainder for nearly all that nothing else does.
     """
-    keys = sorted(dict.fromkeys(key for found in (failing[0], *passing) for key in found), key=rank)
-    clues = [clue for key in keys for clue in _clues(key, failing, passing) if weak or not clue.is_weak]
+    keys = sorted(dict.fromkeys(key for found in (failing[0], *passing) for key in found), key=_remoteness)
+    clues = [clue for key in keys for clue in _clues(key, failing, passing)]
+    declared = set(filter(is_declared, keys))
     # An op's own words stay even where a finer fact implies them, as overhang implies rounding=ceil.
-    words = [clue for clue in clues if clue.condition.among and not rank(clue.key)]
-    words = [clue for clue in words if name_of(clue.key) == "op" or _excludes_alone(clue, words)]
+    words = [x for x in clues if x.condition.among and x.key in declared and not x.key.startswith("hints.")]
+    words = [clue for clue in words if name_of(clue.key) == "op" or _own_share(clue, words)]
     chosen: list[_Clue] = []
-    for offered in ([clue for clue in clues if not clue.is_weak], clues):
-        while best := _best(offered, _excluded(words + chosen)):
-            chosen.append(best)
+
+    def is_worthwhile(clue: _Clue) -> bool:
+        least = 1 if clue.key in declared and _is_plain(clue) else support
+        if not _is_plain(clue):
+            left = (
+                len(passing) - _excluded([other for other in words + chosen if other is not clue]).bit_count()
+            )
+            least = max(least, 2, round(_NEARLY_ALL * left))
+        return _own_share(clue, words + chosen) >= least
+
+    for offered in (list(filter(_is_plain, clues)), clues):
+        while worthwhile := [clue for clue in offered if clue not in chosen and is_worthwhile(clue)]:
+            chosen.append(max(worthwhile, key=lambda clue: _own_share(clue, words + chosen)))
     for clue in sorted(chosen, key=clues.index, reverse=True):
-        if not _excludes_alone(clue, words + chosen):
+        if _own_share(clue, words + chosen) < (1 if clue.key in declared else support):
             chosen.remove(clue)
     trigger: Trigger = {}
-    for key, condition, *_ in words + sorted(chosen, key=clues.index):
+    for key, condition, _ in words + sorted(chosen, key=clues.index):
         stated = {name: value for name, value in structs.asdict(condition).items() if value != _FREE[name]}
         trigger[key] = structs.replace(trigger.get(key, condition), **stated)
     return trigger
 
 
-_FREE = structs.asdict(Condition())
-
-
-def rank(key: str) -> int:
-    """Of facts that tell the cases apart equally well, the most direct is named: 0 is what an op declares."""
-    if is_about_values(key):
-        return 4 if key.startswith("values.") else 3 if "result" in key else 2
-    declared = (name for op in OPS.values() for name in (*op.attribute_types, *op.signature.entries))
-    return 0 if name_of(key) in (*KERNEL, *declared) else 1
+def _is_plain(clue: _Clue) -> bool:
+    return clue.condition.most is None and clue.condition.modulus == 1
 
 
 def _excluded(clues: Sequence[_Clue]) -> int:
@@ -77,14 +99,9 @@ def _excluded(clues: Sequence[_Clue]) -> int:
     return bits
 
 
-def _excludes_alone(clue: _Clue, among: Sequence[_Clue]) -> bool:
-    return bool(clue.excludes & ~_excluded([other for other in among if other is not clue]))
-
-
-def _best(clues: Sequence[_Clue], excluded: int) -> _Clue | None:
-    gains = [((clue.excludes & ~excluded).bit_count(), clue) for clue in clues]
-    worthwhile = [(gain, clue) for gain, clue in gains if gain > clue.is_weak]
-    return max(worthwhile, key=lambda pair: pair[0])[1] if worthwhile else None
+def _own_share(clue: _Clue, among: Sequence[_Clue]) -> int:
+    """How many passing cases only this clue shuts out."""
+    return (clue.excludes & ~_excluded([other for other in among if other is not clue])).bit_count()
 
 
 def _clues(key: str, failing: Sequence[Description], passing: Sequence[Description]) -> Iterator[_Clue]:
@@ -93,42 +110,44 @@ def _clues(key: str, failing: Sequence[Description], passing: Sequence[Descripti
         value = _frozen(found.get(key))
         cases_by_value[value] = cases_by_value.get(value, 0) | 1 << position
     values = {_frozen(found.get(key)) for found in failing}
-    for condition, is_weak in _conditions(values, cases_by_value):
-        excludes = sum(bits for value, bits in cases_by_value.items() if not meets(condition, value))
-        yield _Clue(key, condition, excludes, is_weak)
+    if any(isinstance(value, frozenset) for value in (*values, *cases_by_value)):
+        conditions = _of_words(
+            key, [value if isinstance(value, frozenset) else frozenset() for value in values]
+        )
+    else:
+        conditions = _of_numbers(
+            *({x if isinstance(x, int) else 0 for x in side} for side in (values, cases_by_value))
+        )
+    for condition in conditions:
+        yield _Clue(
+            key, condition, sum(bits for x, bits in cases_by_value.items() if not meets(condition, x))
+        )
 
 
-def _conditions(failing: set[_Value], passing: dict[_Value, int]) -> Iterator[tuple[Condition, bool]]:
-    if any(isinstance(value, frozenset) for value in (*failing, *passing)):
-        if None not in failing:
-            yield Condition(among=_telling_words(failing, passing)), False
-        return
-    numbers, others = (
-        {value if isinstance(value, int) else 0 for value in side} for side in (failing, passing)
-    )
-    least, most = min(numbers), max(numbers)
-    yield Condition(least=least), False
-    if most == 0 or sum(other > most for other in others) > 1:
-        yield Condition(most=most), True
-    if gaps := {other for other in others if least < other < most} - numbers:
-        for modulus in _MODULI:
-            remainders, absent = ({number % modulus for number in side} for side in (numbers, gaps))
-            if remainders.isdisjoint(absent):
-                if len(absent) < len(remainders):  # a tail of any length
-                    remainders = set(range(modulus)) - absent
-                yield Condition(least=least, modulus=modulus, remainders=tuple(sorted(remainders))), True
-                break
+def _of_words(key: str, failing: list[frozenset[str]]) -> Iterator[Condition]:
+    everything, shared = frozenset().union(*failing), frozenset.intersection(*failing)
+    lists = [{word} for word in sorted(shared)]
+    if not shared or name_of(key) == "op":
+        lists = [set(everything)] if is_declared(key) else [alike & everything for alike in _ALIKE_WORDS]
+    return (Condition(among=tuple(sorted(words))) for words in lists if all(words & own for own in failing))
 
 
-def _telling_words(failing: set[_Value], passing: dict[_Value, int]) -> tuple[str, ...]:
-    """Of each failing case's words, the one that the fewest passing cases have."""
-    counts: Counter[str] = Counter()
-    for value, bits in passing.items():
-        counts.update(dict.fromkeys(value if isinstance(value, frozenset) else (), bits.bit_count()))
-    sets = [value for value in failing if isinstance(value, frozenset)]
-    shared = Counter(word for words in sets for word in words)
-    return tuple(sorted({min(words, key=lambda word: (counts[word], -shared[word], word)) for words in sets}))
+def _of_numbers(failing: set[int], passing: set[int]) -> Iterator[Condition]:
+    least, most = min(failing), max(failing)
+    yield Condition(least=least)
+    above = {number for number in passing if number > most}
+    if most == 0 or (len(above) > 1 and most + 1 in above):
+        yield Condition(least=least, most=most)
+    gaps = {number for number in passing if least < number < most} - failing
+    for modulus in _MODULI if gaps and least else ():
+        remainders, absent = ({number % modulus for number in side} for side in (failing, gaps))
+        if remainders.isdisjoint(absent) and (len(remainders) == 1 or absent == {0}):
+            kept = (
+                remainders if len(remainders) == 1 else range(1, modulus)
+            )  # a tail of one length, or of any
+            yield Condition(least=least, modulus=modulus, remainders=tuple(kept))
+            return
 
 
-def _frozen(value: int | set[str] | None) -> _Value:
+def _frozen(value: Value | None) -> _Value:
     return frozenset(value) if isinstance(value, set) else value

@@ -9,7 +9,7 @@ from ...graph.case import Case
 from ...graph.facts import NOTABLE_VALUES
 from ...graph.tensor import FINITE_RANGE, Array, Tensor
 from ..shrinking.draft import Draft
-from ..shrinking.value_edits import from_offsets, is_counted
+from ..shrinking.value_edits import from_offsets
 
 # Values of one kind at a time: the least and the greatest whole number, and the unit that they count.
 _KINDS = ((1, 63, 1), (0, 1, 1), (-9, -1, 1), (17, 2047, 2**-10), (64, 30_000, 1), (-30_000, -64, 1))
@@ -18,15 +18,10 @@ _FACTORS = (-1, 2, 0.5, 2**8, 2**-8)
 
 
 def other_values(case: Case, rng: Generator) -> Iterator[Case]:
-    """A fault that 1, 2, 3 show needs nothing of its values, unless it is their sign."""
     draft = Draft(case)
-    fillings = [{name: -leaf.offsets() for name, leaf in draft.leaves.items()}]
-    if not is_counted(draft):
-        fillings += [{name: new} for name, leaf in draft.leaves.items() for new in _of_one_leaf(leaf, rng)]
-        fillings += [
-            {name: _of_kind(kind, leaf, rng) for name, leaf in draft.leaves.items()}
-            for kind in _KINDS * _DRAWS_OF_EACH
-        ]
+    fillings = [{name: new} for name, leaf in draft.leaves.items() for new in _of_one_leaf(leaf, rng)]
+    for kind in _KINDS * _DRAWS_OF_EACH:
+        fillings.append({name: _of_kind(kind, leaf, rng) for name, leaf in draft.leaves.items()})
     for filling in fillings:
         arrays = {name: from_offsets(draft.leaves[name], numbers) for name, numbers in filling.items()}
         if other := draft.with_arrays(arrays).case():
