@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..tensor import Shape
+from ..tensor import NUMPY_DTYPE, Shape
 
 if TYPE_CHECKING:
     from ..facts import Site
@@ -87,6 +87,9 @@ SHAPES = (
     Fact("rank", "", lambda at: max(map(len, _shapes(at))), 2),
     Fact("length", "an innermost extent {}", lambda at: math.prod(at.result.shape[-1:]), 2),
     Fact("elements", "a result of {} elements", lambda at: at.result.size, 2),
+    Fact(
+        "bytes", "a result of {} bytes", lambda at: at.result.size * NUMPY_DTYPE[at.result.dtype].itemsize, 8
+    ),
 )
 
 

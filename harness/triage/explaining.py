@@ -1,6 +1,7 @@
 """Finds out by experiment what a minimal failure needs, and what does not matter."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ..running.verdict import Failure, Verdict, fails_with
 from ..runs.records import Condition, Trigger
 from ..shrinking.cost import fewest_needs
 from ..shrinking.draft import Draft
-from ..shrinking.fillings import refilled, scrambled
+from ..shrinking.fillings import refilled, scrambled, shuffled
 from ..shrinking.neighbours import neighbours
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.value_edits import counted, is_counted
@@ -25,7 +26,7 @@ _SHARE = 0.85  # of the budget; the rest is for the last shrink
 _SUPPORT = 8  # so many passing cases show a need to be real
 _MOST_DOUBTS = 8
 _AROUND_A_DOUBT = 40  # neighbours
-_REFILLS = 6  # of a neighbour that passes, where the fault needs particular values
+_LIKE_VALUES = 3  # refills of a passing neighbour, where the fault needs particular values
 
 
 class Sample(NamedTuple):
@@ -54,13 +55,7 @@ class Explanation:
         near = {other_kernel: list[Case]() for other_kernel in (False, True)}
         for other in neighbours(case):
             near[bool(self._other_kernel(facts(other)))].append(other)
-        # Where values matter, a larger case may well pass for want of the right ones.
-        bar = fewest_needs(case)
-        self._sort(
-            x
-            for x in self.run(near[False], refills=True)
-            if self._is_plain or x.failure or fewest_needs(x.trial.case) <= bar
-        )
+        self._sort(self.run(near[False], refills=True))
         self._sort(self.run([] if self._is_plain else other_values(case, self._values)))
         self._settle_doubts()
         # Other kernels come last: if the budget ends first, a trigger that leaves them out is still sound.
@@ -108,26 +103,37 @@ class Explanation:
             if trial.request.line in self._tried:
                 continue
             self._tried.add(trial.request.line)
-            verdict = self._examine(trial)
-            for other in map(Trial, self._refills(case)) if verdict is None and refills else ():
-                if fails_with(second := self._examine(other), self.symptom):
-                    trial, verdict = other, second
+            tries = [(trial, self._examine(trial))]
+            for other in map(Trial, self._refills(case)) if tries[0][1] is None and refills else ():
+                tries.append((other, self._examine(other)))
+                if fails_with(tries[-1][1], self.symptom):
+                    tries = tries[-1:]
                     break
-            if verdict is None or fails_with(verdict, self.symptom):
-                yield Sample(trial, described(trial.case), verdict)
+            # A simpler case that passes is the surest evidence, so it counts with values like the failure's too.
+            is_simpler = (
+                len(tries) > 1
+                and not self._is_plain
+                and fewest_needs(case) < fewest_needs(self.failing[0].trial.case)
+            )
+            for trial, verdict in tries[: 1 + _LIKE_VALUES * is_simpler]:
+                if verdict is None or fails_with(verdict, self.symptom):
+                    yield Sample(trial, described(trial.case), verdict)
 
     def _refills(self, case: Case) -> Iterator[Case]:
         """A neighbour may pass only because its values mask the fault."""
-        draft, own = Draft(case), Draft(self._minimal.trial.case)
-        if self._is_plain:
-            drafts = [
-                counted(draft),
-                scrambled(draft, self._values, -4, 4),
-                scrambled(draft, self._values, 1, 63),
+        draft, own, rng = Draft(case), Draft(self._minimal.trial.case), self._values
+        fillings = [
+            counted,
+            partial(scrambled, rng=rng, least=-4, greatest=4),
+            partial(scrambled, rng=rng, greatest=63),
+        ]
+        if not self._is_plain:
+            fillings = [
+                partial(fill, rng=rng, earlier=own)
+                for fill in (shuffled, refilled)
+                for _ in range(_LIKE_VALUES)
             ]
-        else:
-            drafts = [refilled(draft, self._values, own) for _ in range(_REFILLS)]
-        return filter(None, (each.case() for each in drafts))
+        return filter(None, (fill(draft).case() for fill in fillings))
 
     def _sort(self, samples: Iterable[Sample]) -> None:
         for sample in samples:

@@ -6,9 +6,11 @@ apart for both failures at once, they need the same things. If it takes two trig
 
 from ..running.signs import same_symptom
 from ..runs.records import Signature, Trigger
-from .separating import Description, described, separating
+from .separating import Description, described, is_declared, separating
 from .triggers import holds, name_of
 from .witnesses import case_of
+
+_CHANCE = 0.2  # so many of the healed cases may have passed for want of the right values
 
 
 def common_trigger(first: Signature, second: Signature) -> Trigger | None:
@@ -18,14 +20,17 @@ def common_trigger(first: Signature, second: Signature) -> Trigger | None:
     (failing, healed), (more_failing, more_healed) = _evidence(first), _evidence(second)
     if not (failing and more_failing):
         return None
-    trigger = separating(failing + more_failing, healed + more_healed)
-    # A list of words can always be lengthened, so that alone shows nothing in common.
+    trigger = separating(failing + more_failing, healed + more_healed, support=3)
+    # A list of ops or dtypes can always be lengthened, so that alone shows nothing in common.
     trigger = {
         key: condition
         for key, condition in trigger.items()
-        if not condition.among or _words(key, failing) & _words(key, more_failing) & set(condition.among)
+        if not (condition.among and is_declared(key)) or _words(key, failing) & _words(key, more_failing)
     }
-    return None if any(holds(trigger, found) for found in healed + more_healed) else trigger
+    fits = all(
+        sum(holds(trigger, found) for found in own) <= _CHANCE * len(own) for own in (healed, more_healed)
+    )
+    return trigger if fits else None
 
 
 def _share_an_op(first: Trigger, second: Trigger) -> bool:

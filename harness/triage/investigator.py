@@ -212,18 +212,17 @@ class Investigator:
             if match := self._recognizer.match(failing):
                 return self._repeat(match, start, failing)
         explanation = Explanation(minimal, probe, isolation.examine)
-        smallest = with_fewest_elements(minimal, probe, explanation, isolation.allows)
         explanation.adopts(culprit)
         behaviour = surveyed(explanation, self._recognizer.observer._replace(check=probe))
-        signature = Signature("", self._subject.name, minimal.failure.symptom, explanation.trigger, behaviour)
+        signature = Signature("", self._subject.name, explanation.symptom, explanation.trigger, behaviour)
         for earlier in isolation.earlier:
             if trigger := common_trigger(earlier, signature):
                 wider = structs.replace(signature, id=earlier.id, trigger=trigger)
-                if all(self._recognizer.admits(wider, failing) for failing in (culprit, smallest)):
-                    return self._repeat(wider, start, smallest)._replace(signature=wider, form=wider)
-        return self._new(
-            structs.replace(signature, id=self._unused_id(signature)), start, smallest, explanation, probe
-        )
+                if all(self._recognizer.admits(wider, failing) for failing in (culprit, minimal)):
+                    return self._repeat(wider, start, minimal)._replace(signature=wider, form=wider)
+        smallest = with_fewest_elements(minimal, probe, explanation, isolation.allows)
+        signature = structs.replace(signature, id=self._unused_id(signature), trigger=explanation.trigger)
+        return self._new(signature, start, smallest, explanation, probe)
 
     def _unused_id(self, signature: Signature) -> str:
         trigger = {} if signature.backend == OPTIMIZER else signature.trigger  # a pass has its name

@@ -19,7 +19,7 @@ from ..runs.records import Behaviour, Trigger
 from ..shrinking.cost import all_elements
 from ..shrinking.draft import Draft
 from ..shrinking.fillings import refilled
-from ..shrinking.neighbours import neighbours
+from ..shrinking.neighbours import strayed
 from ..shrinking.probe import Failing, Probe
 from .behaviour import Observer
 from .explaining import Explanation, Sample
@@ -28,8 +28,8 @@ from .triggers import holds, unmet
 from .witnesses import case_of, changes, witness_of
 
 _SURVEYED = 40  # cases that are run, from each of the two sources
-_GENERATED = 400
-_STRIDES = 8  # of the walk
+_GENERATED = 300
+_STEPS = 120  # of the walk
 _OBSERVED = 40
 _ENOUGH_FAILURES = 10  # what fewer have in common may well be chance
 _WITNESSES = 24  # that fail, and as many that pass
@@ -94,14 +94,15 @@ def _generated(minimal: Case, trigger: Trigger) -> Iterator[Case]:
 
 
 def _wandering(failing: list[Sample], trigger: Trigger) -> Iterator[Case]:
-    """Neighbours of the latest failures, to which the caller adds, so that they stray ever further."""
+    """Cases near the latest failures, to which the caller adds, so that they stray ever further."""
     rng, values = Random(0), np.random.default_rng(0)
-    for _ in range(_STRIDES):
-        start = Draft(case := rng.choice(failing[-_SURVEYED // 4 :]).trial.case)
-        around = list(neighbours(case))
-        rng.shuffle(around)
-        others = (refilled(Draft(x), values, start).case() if rng.random() < 0.5 else x for x in around)
-        yield from islice((x for x in others if x and holds(trigger, facts(x))), _SURVEYED // _STRIDES)
+    for _ in range(_STEPS):
+        start = rng.choice(failing[-_SURVEYED // 4 :]).trial.case
+        case: Case | None = strayed(start, rng, rng.randint(1, 4))
+        if case and rng.random() < 0.5:
+            case = refilled(Draft(case), values, Draft(start)).case()
+        if case and holds(trigger, facts(case)):
+            yield case
 
 
 def tested_for_variation(behaviour: Behaviour, subject: Subject) -> Behaviour:
