@@ -1,6 +1,7 @@
 """Runs candidate cases under a budget."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Probe:
         self._verdicts: dict[int, Verdict] = {}
         self._stopped = False
         self.attempts = 0
+        self.passed: deque[Trial] = deque(maxlen=32)  # the latest
         self.cut_short = False  # whether the budget ended a step that had more to try
         self.tries = 1  # for each candidate; more for a failure that comes and goes
 
@@ -54,6 +56,8 @@ class Probe:
                 self._verdicts[key] = self.afresh(trial)
                 if self._verdicts[key]:
                     break
+            else:
+                self.passed.append(trial)
         return self._verdicts[key]
 
     def afresh(self, trial: Trial) -> Verdict:

@@ -46,11 +46,13 @@ class Explanation:
         self._values, self._tried = np.random.default_rng(0), set[bytes]()
         self.failing = [Sample(minimal.trial, described(minimal.trial.case), minimal.failure)]
         self.passing: list[Sample] = []
-        self._support, self._refuted = 1, set[str]()
+        self.complete, self._support, self._refuted = True, 1, set[str]()
         self._faulty_kernels: set[tuple[str, str]] = (
             set()
         )  # they fail even without a need, by a bug of their own
 
+        if probe.cut_short:  # little more can be run, and the shrink has already met some of the needs
+            self.passing += [Sample(trial, described(trial.case), None) for trial in probe.passed]
         case = minimal.trial.case
         near = {other_kernel: list[Case]() for other_kernel in (False, True)}
         for other in neighbours(case):
@@ -65,8 +67,6 @@ class Explanation:
         self._support = _SUPPORT if self.complete else 1
         self.trigger = self._separating(self.failing)
         self._keep_ops_apart()
-        if not self.complete:
-            self.trigger = self._untested() | self.trigger
 
     @property
     def indifferent(self) -> list[str]:
@@ -122,7 +122,7 @@ class Explanation:
     def _refills(self, case: Case) -> Iterator[Case]:
         """A neighbour may pass only because its values mask the fault."""
         draft, own, rng = Draft(case), Draft(self._minimal.trial.case), self._values
-        fillings = [
+        fillings: list[Callable[[Draft], Draft]] = [
             counted,
             partial(scrambled, rng=rng, least=-4, greatest=4),
             partial(scrambled, rng=rng, greatest=63),
@@ -147,7 +147,8 @@ class Explanation:
                 if key not in self._refuted and not (self._is_plain and is_about_values(key))
             }
 
-        return separating(list(map(kept, failing)), list(map(kept, self.passing)), self._support)
+        trigger = separating(list(map(kept, failing)), list(map(kept, self.passing)), self._support)
+        return trigger if self.complete else _untested(failing) | trigger
 
     def _unexplained(self, trigger: Trigger) -> list[Sample]:
         return [sample for sample in self.passing if holds(trigger, sample.facts)]
@@ -185,7 +186,9 @@ class Explanation:
             self.passing += [sample for sample in samples if not sample.failure]
             self._faulty_kernels.update(*(self._other_kernel(x.facts) for x in relapses if lacks))
         # Any case can be told from a few others by some fact, so one that failures do without is given up.
-        if any(not self._other_kernel(sample.facts) for sample in relapses):
+        # But if they all have one thing more than the doubt, they are the work of a second bug.
+        gains = [x.facts.keys() - doubt.facts.keys() for x in relapses if not self._other_kernel(x.facts)]
+        if gains and not any(map(is_declared, set.intersection(*gains))):
             self._refuted |= {key for key in lacks if not is_declared(key)}
         self.trigger = self._separating(self.failing)
         for sample in samples:
@@ -213,14 +216,15 @@ class Explanation:
                 self.failing = [sample for sample in self.failing if sample.facts[key] == own]
         self.trigger = self._separating(self.failing)
 
-    def _untested(self) -> Trigger:
-        """The plainest facts that all the failing cases have. For all that is known, they are needed."""
-        untested = {}
-        for key, own in self.failing[0].facts.items():
-            values = [sample.facts.get(key) for sample in self.failing]
-            if is_declared(key) or name_of(key) in ("extent", "rank"):
-                if isinstance(own, set) and values.count(own) == len(values):
-                    untested[key] = Condition(among=tuple(sorted(own)))
-                elif None not in values and isinstance(own, int):
-                    untested[key] = Condition(least=min(x for x in values if isinstance(x, int)))
-        return untested
+
+def _untested(failing: list[Sample]) -> Trigger:
+    """The plainest facts that all the failing cases have. For all that is known, they are needed."""
+    untested = {}
+    for key, own in failing[0].facts.items():
+        values = [sample.facts.get(key) for sample in failing]
+        if is_declared(key) or name_of(key) in ("extent", "rank"):
+            if isinstance(own, set) and values.count(own) == len(values):
+                untested[key] = Condition(among=tuple(sorted(own)))
+            elif None not in values and isinstance(own, int):
+                untested[key] = Condition(least=min(x for x in values if isinstance(x, int)))
+    return untested

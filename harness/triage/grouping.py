@@ -20,7 +20,9 @@ def common_trigger(first: Signature, second: Signature) -> Trigger | None:
     (failing, healed), (more_failing, more_healed) = _evidence(first), _evidence(second)
     if not (failing and more_failing):
         return None
-    trigger = separating(failing + more_failing, healed + more_healed, support=3)
+    trigger = separating(
+        failing + more_failing, healed + more_healed, support=min(3, len(healed + more_healed) // 16 + 1)
+    )
     # A list of ops or dtypes can always be lengthened, so that alone shows nothing in common.
     trigger = {
         key: condition

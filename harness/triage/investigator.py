@@ -213,7 +213,7 @@ class Investigator:
                 return self._repeat(match, start, failing)
         explanation = Explanation(minimal, probe, isolation.examine)
         explanation.adopts(culprit)
-        behaviour = surveyed(explanation, self._recognizer.observer._replace(check=probe))
+        behaviour = surveyed(explanation, self._recognizer.observer)
         signature = Signature("", self._subject.name, explanation.symptom, explanation.trigger, behaviour)
         for earlier in isolation.earlier:
             if trigger := common_trigger(earlier, signature):

@@ -34,7 +34,7 @@ _OBSERVED = 40
 _ENOUGH_FAILURES = 10  # what fewer have in common may well be chance
 _WITNESSES = 24  # that fail, and as many that pass
 _ELEMENTS = 3000  # in all of them
-_VARIATION_SECONDS = 5.0
+_EXTRA_SECONDS = 10.0  # for running the failures again, whole or cropped
 
 
 def surveyed(explanation: Explanation, observer: Observer) -> Behaviour:
@@ -45,8 +45,9 @@ def surveyed(explanation: Explanation, observer: Observer) -> Behaviour:
             for sample in explanation.run(islice(source, _SURVEYED)):
                 (failing if sample.failure else passing).append(sample)
         chosen = [Failing(x.trial, x.failure) for x in _varied(failing, _OBSERVED, math.inf) if x.failure]
-        behaviour = observer.observed(chosen, trigger)
-        if len(chosen) < _ENOUGH_FAILURES:
+        probe = Probe(observer.check, _EXTRA_SECONDS if explanation.complete else 0)
+        behaviour = observer._replace(check=probe).observed(chosen, trigger)
+        if len(chosen) < _ENOUGH_FAILURES or probe.spent():
             behaviour = Behaviour(leaks=behaviour.leaks)
     # The passing cases are as many for each need that they lack.
     by_lack: dict[frozenset[str], list[Sample]] = {}
@@ -107,7 +108,7 @@ def _wandering(failing: list[Sample], trigger: Trigger) -> Iterator[Case]:
 
 def tested_for_variation(behaviour: Behaviour, subject: Subject) -> Behaviour:
     """Run the witnesses again, in the other order. A bug that reads stray memory then gives other values."""
-    probe = Probe(subject.check, _VARIATION_SECONDS)
+    probe = Probe(subject.check, _EXTRA_SECONDS)
     for then in reversed([witness for witness in behaviour.witnesses if not witness.right]):
         verdict = probe(trial := Trial(case_of(then)))
         now = witness_of(trial.case, verdict) if isinstance(verdict, Failure) else then
