@@ -85,10 +85,10 @@ class Explanation:
         """Take in a further failure, unless the trigger would then hold of cases that pass."""
         return self._adopts(Sample(failing.trial, described(failing.trial.case), failing.failure))
 
-    def _adopts(self, sample: Sample) -> bool:
+    def _adopts(self, sample: Sample, leeway: int = _SUPPORT) -> bool:
         if not holds(self.trigger, sample.facts):
             trigger = self._separating([*self.failing, sample])
-            if len(self._unexplained(trigger)) >= len(self._unexplained(self.trigger)) + _SUPPORT:
+            if len(self._unexplained(trigger)) > len(self._unexplained(self.trigger)) + leeway:
                 return False
             self.trigger = trigger
         self.failing.append(sample)
@@ -188,12 +188,13 @@ class Explanation:
         # Any case can be told from a few others by some fact, so one that failures do without is given up.
         # But if they all have one thing more than the doubt, they are the work of a second bug.
         gains = [x.facts.keys() - doubt.facts.keys() for x in relapses if not self._other_kernel(x.facts)]
-        if gains and not any(map(is_declared, set.intersection(*gains))):
+        is_second_bug = bool(gains) and any(map(is_declared, set.intersection(*gains)))
+        if gains and not is_second_bug:
             self._refuted |= {key for key in lacks if not is_declared(key)}
         self.trigger = self._separating(self.failing)
         for sample in samples:
             if sample.failure and not self._other_kernel(sample.facts):
-                self._adopts(sample)
+                self._adopts(sample, leeway=0 if is_second_bug else _SUPPORT)
         self.trigger = self._separating(self.failing)
 
     def _other_kernel(self, found: Mapping[str, Value]) -> set[tuple[str, str]]:
