@@ -6,7 +6,7 @@ import os
 import string
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 import numpy as np
@@ -35,15 +35,18 @@ SIBLING = {
 
 
 class Runner:
-    def __init__(self, process):
-        self.process = process
-        self.greeting = json.loads(process.stdout.readline())
+    def __init__(self, launch):
+        self._launch, self.process = launch, launch()
+        self.greeting = json.loads(self.process.stdout.readline())
         self.traits = frozenset(self.greeting.get("allow", ()))
 
     def reply(self, case):
         self.process.stdin.write(request_line(case))
         self.process.stdin.flush()
-        return msgspec.json.decode(self.process.stdout.readline(), type=Reply)
+        if line := self.process.stdout.readline():
+            return msgspec.json.decode(line, type=Reply)
+        self.__init__(self._launch)
+        return Reply(error="the runner died")
 
     def fault(self, case, allow=()):
         """What is wrong with the backend's answer, or None."""
@@ -82,8 +85,9 @@ def running(backend, before="", **variables):
     """`before` is a statement for the runner's process to execute first."""
     program = f"{before}\nimport runpy; runpy.run_module('graphparity.backends', run_name='__main__')"
     command, env = [sys.executable, "-P", "-c", program, backend], os.environ | PLAIN_KERNELS | variables
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as process:
-        yield Runner(process)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with ExitStack() as stack:
+        yield Runner(lambda: stack.enter_context(subprocess.Popen(command, env=env, **pipes)))
 
 
 def generated(count, seed=0, **space):
@@ -104,6 +108,16 @@ def one_node(op, *operands, memory=None, **attributes):
     inputs = dict(zip(string.ascii_lowercase, operands, strict=False))
     node = ops.OPS[op](name="y", op=op, inputs=tuple(inputs), **attributes)
     return Case.of(inputs, [node], ["y"], Hints(memory={"a": memory} if memory else {}))
+
+
+def side_by_side(cases):
+    """One case that holds them all, so that it is compiled once."""
+    inputs, nodes = {}, []
+    for index, case in enumerate(cases):
+        inputs |= {f"{name}{index}": tensor for name, tensor in case.tensors().items()}
+        (node,) = case.graph.nodes
+        nodes.append(node.replace(name=f"y{index}", inputs=tuple(f"{x}{index}" for x in node.inputs)))
+    return Case.of(inputs, nodes, [node.name for node in nodes])
 
 
 def alone(case, node, dtypes):

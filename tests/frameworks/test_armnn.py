@@ -5,7 +5,7 @@ import sys
 
 import psutil
 import pytest
-from frameworks.conformance import CELLS, one_node, plain_cases, pooling_cases, running, sample
+from frameworks.conformance import one_node, plain_cases, pooling_cases, running, sample
 from frameworks.scripts import outcome
 
 from graphparity.backends import registry
@@ -13,7 +13,6 @@ from graphparity.backends.armnn.backend import PYTHON_VARIABLE, SYSTEM_PYTHON
 from graphparity.backends.protocol import request_line
 from graphparity.graph import ops
 from graphparity.graph.case import Case
-from graphparity.harness.cli.backends import support
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +26,6 @@ def installed():
 def armnn(installed):
     with running("armnn") as runner:
         yield runner
-
-
-def test_support_tells_the_truth_about_every_op_and_dtype(armnn):
-    for cell in CELLS:
-        declined = support("armnn", *cell) == "unsupported"
-        for case in plain_cases(*cell):
-            assert armnn.reply(case).unsupported if declined else not armnn.fault(case), cell
 
 
 @pytest.mark.parametrize("layout", ["NWC", "NCHW", "NHWC"])

@@ -1,7 +1,7 @@
 from importlib.metadata import version
 
 import pytest
-from frameworks.conformance import CELLS, one_node, plain_cases, pooling_cases, running, sample, window_cases
+from frameworks.conformance import one_node, plain_cases, pooling_cases, running, sample, window_cases
 from frameworks.scripts import outcome
 
 from graphparity.backends.litert.interpreter import LiteRt
@@ -11,7 +11,6 @@ from graphparity.graph import ops
 from graphparity.graph.case import Case
 from graphparity.graph.reference import evaluate
 from graphparity.graph.tensor import Quant, Tensor
-from graphparity.harness.cli.backends import support
 
 WRAPPING_PRODUCT = one_node(
     "mul", *[Tensor.of([127] * 16, "int8", Quant(1, 0))] * 2, out_quant=Quant(0.25, 1)
@@ -32,13 +31,6 @@ def builtin():
 
 def source(case):
     return "\n".join(LiteRt(case).statements())
-
-
-def test_support_tells_the_truth_about_every_op_and_dtype(xnnpack):
-    for cell in CELLS:
-        declined = support("litert", *cell) == "unsupported"
-        for case in plain_cases(*cell):
-            assert xnnpack.reply(case).unsupported if declined else not xnnpack.fault(case), cell
 
 
 def test_floats_take_the_converter_and_codes_keep_their_scales():

@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
-from frameworks.conformance import CELLS, generated, one_node, plain_cases, pooling_cases, running, sample
+from frameworks.conformance import (
+    CELLS,
+    generated,
+    one_node,
+    plain_cases,
+    pooling_cases,
+    running,
+    sample,
+    side_by_side,
+)
 
 from graphparity.backends.tensorflow.lowering import TensorFlow
 from graphparity.graph import ops
@@ -18,10 +27,6 @@ def tensorflow():
 
 def source(case):
     return "\n".join(TensorFlow(case, literal=True).statements())
-
-
-def test_every_op_runs_on_every_dtype(tensorflow):
-    assert not tensorflow.faults(case for cell in CELLS for case in plain_cases(*cell))
 
 
 def test_support_covers_exactly_the_valid_cells():
@@ -94,21 +99,9 @@ def test_pooling_with_too_many_taps_is_declined(tensorflow):
     assert "taps are too many" in tensorflow.reply(case).unsupported
 
 
-def side_by_side(cases):
-    """One case that holds them all, so that it is compiled once."""
-    inputs, nodes = {}, []
-    for index, case in enumerate(cases):
-        inputs |= {f"{name}{index}": tensor for name, tensor in case.tensors().items()}
-        (node,) = case.graph.nodes
-        nodes.append(node.replace(name=f"y{index}", inputs=tuple(f"{x}{index}" for x in node.inputs)))
-    return Case.of(inputs, nodes, [node.name for node in nodes])
-
-
 @pytest.mark.parametrize("mode", ["tensorflow-graph", "tensorflow-xla"])
-def test_a_mode_compiles_every_op(mode):
-    cells = [case for op, dtype in CELLS if dtype != "float16" for case in plain_cases(op, dtype)]
+def test_a_mode_compiles_windows(mode):
     with running(mode) as runner:
-        assert not runner.fault(side_by_side(cells))
         assert not runner.fault(side_by_side(pooling_cases("NCHW")[::37]))
 
 

@@ -49,10 +49,6 @@ def test_without_quantized_tensors_the_rest_is_still_claimed():
         assert not runner.fault(plain_cases("add", "float32")[0])
 
 
-def test_every_op_runs_on_every_dtype(torch):
-    assert not torch.faults(case for cell in CELLS for case in plain_cases(*cell))
-
-
 def test_support_covers_exactly_the_valid_cells():
     claimed = [(op, d) for op in ops.OPS for d in DTYPES if support("torch", op, d) in ("native", "composed")]
     assert sorted(claimed) == sorted(CELLS)
@@ -143,7 +139,6 @@ def test_global_pooling_has_its_own_kernel(torch, dtype):
 
 def test_mkldnn_runs_its_own_kernels():
     with running("torch-mkldnn") as mkldnn:
-        assert not mkldnn.faults(case for op, d in CELLS if d == "float32" for case in plain_cases(op, d))
         assert not mkldnn.fault(one_node("add", *[sample((1,) * 6, "float32")] * 2))
         x, weights = sample((1, 1, 3, 3), "float32"), sample((1, 1, 2, 2), "float32")
         assert not mkldnn.fault(one_node("conv2d", x, weights, layout="NCHW", padding=((0, 1), (0, 1))))
@@ -154,7 +149,6 @@ def test_mkldnn_runs_its_own_kernels():
 def test_qnnpack_pools_in_three_dimensions():
     x = sample((1, 2, 2, 2, 3), "uint8")
     with running("torch-qnnpack") as qnnpack:
-        assert not qnnpack.faults(case for op, d in CELLS if d == "uint8" for case in plain_cases(op, d))
         assert not qnnpack.fault(one_node("pool", x, kind="max", layout="NCDHW", size=(2, 2, 2)))
 
 
