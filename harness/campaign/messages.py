@@ -7,9 +7,7 @@ from typing import NamedTuple
 from ..runs.summary import BackendEntry
 from .worker import Batch, Job, Progress, Sighted
 
-
-class Stop(NamedTuple):
-    """Report what is done of the batch in hand, and exit."""
+STOP = b"stop\n"  # report what is done of the batch in hand, and exit
 
 
 class Ready(NamedTuple):
@@ -21,7 +19,7 @@ class Ended(NamedTuple):
     refused: bool = False  # it cannot do the job, and no other worker in its place could
 
 
-Message = Job | Batch | Stop | Ready | Sighted | Progress | Ended
+Message = Job | Batch | Ready | Sighted | Progress | Ended
 
 
 def encode(message: Message) -> bytes:

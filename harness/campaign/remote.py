@@ -11,7 +11,7 @@ from ...graph.errors import UsageError
 from .. import interrupts
 from ..runs.summary import BackendEntry
 from .cluster import ClusterSite
-from .messages import Ended, Message, Ready, Stop, decode, encode
+from .messages import STOP, Ended, Message, Ready, decode, encode
 from .sites import Link, LocalSite
 from .worker import Batch, Job, Progress, Sighted
 
@@ -122,7 +122,7 @@ class ProcessPool:
         if self._stop_by is None:
             self._stop_by = time.monotonic() + STOP_SECONDS
             for worker in self._workers.values():
-                worker.unsent += encode(Stop())
+                worker.unsent += STOP
 
     def close(self) -> None:
         self.stop()

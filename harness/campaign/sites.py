@@ -9,7 +9,7 @@ from functools import partial
 
 from ...graph.errors import UsageError
 from ..running.process import Process, pump
-from .messages import Ended, encode
+from .messages import STOP, Ended, encode
 
 _TRACEBACK_LINES = 12
 
@@ -26,6 +26,8 @@ class WorkerProcess:
     def __call__(self, orders: bytes, seconds: float) -> list[bytes]:
         """Send the orders, and return its next messages, if any come in time."""
         process, deadline = self._process, time.monotonic() + seconds
+        if orders.endswith(STOP):  # a busy worker reads nothing
+            process.child.terminate()
         process.send(orders)
         while not process.lines and not process.ended and (left := deadline - time.monotonic()) > 0:
             pump([process], left)

@@ -28,14 +28,14 @@ class Process:
         )
         pipe = subprocess.PIPE
         try:
-            self._child = subprocess.Popen(
+            self.child = subprocess.Popen(
                 command, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, process_group=self._guard.pid
             )
         except OSError:
             self._guard.communicate()
             raise
-        assert self._child.stdin and self._child.stdout and self._child.stderr
-        self._pipes = (self._child.stdin, self._child.stdout, self._child.stderr)
+        assert self.child.stdin and self.child.stdout and self.child.stderr
+        self._pipes = (self.child.stdin, self.child.stdout, self.child.stderr)
         self._stdin, self._stdout, self._stderr = (stream.fileno() for stream in self._pipes)
         for descriptor in (self._stdin, self._stdout, self._stderr):
             os.set_blocking(descriptor, False)
@@ -67,14 +67,14 @@ class Process:
 
     def memory(self) -> int:
         with suppress(psutil.Error):
-            child = psutil.Process(self._child.pid)
+            child = psutil.Process(self.child.pid)
             return sum(member.memory_info().rss for member in (child, *child.children(recursive=True)))
         return 0
 
     def fate(self) -> str:
         """How a process whose output has closed came to its end."""
         try:
-            status = self._child.wait(2)
+            status = self.child.wait(2)
         except subprocess.TimeoutExpired:
             return "closed its output"
         if status >= 0:
@@ -85,11 +85,11 @@ class Process:
         """Close its input, give it `grace` seconds to exit by itself, and kill what is left."""
         self._pipes[0].close()
         with suppress(subprocess.TimeoutExpired):
-            self._child.wait(grace)
+            self.child.wait(grace)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._guard.pid, signal.SIGKILL)
-        self._child.kill()
-        self._child.wait()
+        self.child.kill()
+        self.child.wait()
         self._guard.communicate()
         for stream in self._pipes:
             stream.close()
@@ -129,5 +129,5 @@ def pump(processes: Sequence[Process], seconds: float) -> None:
         for key, _ in ready:
             key.data._serve(key.fd)
         for process in () if ready else processes:
-            if process._child.poll() is not None:  # dead, though a child of its own holds the pipe open
+            if process.child.poll() is not None:  # dead, though a child of its own holds the pipe open
                 process._open.discard(process._stdout)

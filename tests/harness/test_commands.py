@@ -14,6 +14,8 @@ from graphparity.harness.runs.folder import load_run
 
 QUICK = ("--cases", 40, "--max-elements", 16, "--seed", 7)
 
+pytestmark = pytest.mark.usefixtures("cached_bytecode")
+
 
 def test_a_clean_run_prints_its_seed_first_and_names_its_report(tmp_path):
     result = graphparity("fuzz", "--backend", adder("right"), *QUICK, cwd=tmp_path)
@@ -100,7 +102,7 @@ def test_max_findings_stops_the_run(tmp_path):
         (("fuzz", "--dtypes", "float64"), "valid ones are float32, float16"),
         (("fuzz", "--backend", "jax"), "valid ones are cpu, torch, tensorflow"),
         (("fuzz", "--time", "soon"), "not a duration"),
-        (("fuzz", "--backend", adder("right"), "--ops", "pool"), "has only ops add, sub"),
+        (("fuzz", "--backend", adder("right"), "--ops", "pool"), "have ops add, sub"),
         (("fuzz", "--backend", adder("decline"), "--ops", "sub", *QUICK), "no case was checked"),
         (("fuzz", "--backend", adder("right"), "--pass", "nowhere:rule"), "would not load"),
         (("replay", "missing.json"), "missing.json: No such file"),

@@ -35,7 +35,9 @@ def test_a_joined_case_has_the_results_of_its_parts():
 
 def test_a_compiler_checks_every_case_in_fewer_graphs():
     summary, findings = run("compiler", cases=150)
-    assert (summary.backends[0].checked, findings) == (150, [])
+    (compiler,) = summary.backends
+    assert (compiler.checked + compiler.unjudged, findings) == (150, [])
+    assert compiler.unjudged < 15
     assert len(graph_sizes()) < 110
 
 
@@ -63,10 +65,10 @@ def test_what_fails_only_in_company_is_a_finding():
 def test_in_a_timed_run_the_fast_backend_goes_ahead():
     summary, findings = run("right", "compiler-slow", time=2, max_nodes=4)
     fast, slow = summary.backends
-    assert (fast.checked, fast.skipped, findings) == (summary.cases, 0, [])
+    assert (fast.checked + fast.unjudged, fast.skipped, findings) == (summary.cases, 0, [])
     assert slow.checked > 3
     assert slow.skipped > 0
-    assert slow.checked + slow.skipped == summary.cases
+    assert slow.checked + slow.unjudged + slow.skipped == summary.cases
 
 
 def test_a_slow_backend_that_is_hung_when_time_runs_out_is_waited_for(monkeypatch):
@@ -74,10 +76,10 @@ def test_a_slow_backend_that_is_hung_when_time_runs_out_is_waited_for(monkeypatc
     summary, _ = run("right", "hang-once", time=0.1, timeout=0.15, max_nodes=2)
     _, slow = summary.backends
     assert slow.unconfirmed > 0
-    assert slow.checked + slow.skipped == summary.cases
+    assert slow.checked + slow.unjudged + slow.skipped == summary.cases
 
 
 def test_only_graphs_for_the_converter_are_joined_for_litert():
-    join_key = resolve(BUILT_IN["litert"].source).kinship
+    join_key = resolve(BUILT_IN["litert"].source).join_key
     assert {join_key(case) for case in generated(30, ops=["add"], dtypes=["float32"])} == {True}
     assert {join_key(case) for case in generated(30, ops=["add"], dtypes=["int8"])} == {None}

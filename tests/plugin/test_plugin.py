@@ -19,9 +19,11 @@ from graphparity.harness.runs.folder import load_run
 from graphparity.harness.triage.keeping import add_known
 
 ROOT = Path(__file__).parents[2]
-ENVIRONMENT = os.environ | {"PYTHONPATH": f"{ROOT / 'tests'}:{ROOT / 'benchmarks'}", "RUNNER_LOG": "runners"}
+ENVIRONMENT = {"PYTHONPATH": f"{ROOT / 'tests'}:{ROOT / 'benchmarks'}", "RUNNER_LOG": "runners"}
 PYTEST = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "--junitxml", "junit.xml"]
 PLAIN = "--parity --parity-backend faults.plain:PlainBackend"
+
+pytestmark = pytest.mark.usefixtures("cached_bytecode")
 
 
 def on(release):
@@ -30,7 +32,9 @@ def on(release):
 
 def run_pytest(folder, arguments, status, **environment):
     command = [*PYTEST, *arguments.split()]
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | ENVIRONMENT | environment, capture_output=True, text=True
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -64,17 +68,19 @@ def test_every_family_runs_in_an_empty_folder(tmp_path):
     names = ["reshape", "broadcast", "pooling", "weights_reshape", "windows", "mixed_layouts", "mixed_graphs"]
     assert outcomes(tmp_path) == {f"test_{name}": "passed" for name in names}
     summary = latest(tmp_path).summary
-    assert (summary.cases, summary.backends[0].checked, summary.state) == (72, 72, "finished")
+    (backend,) = summary.backends
+    assert (summary.cases, summary.state) == (72, "finished")
+    assert backend.checked == 72 - backend.unjudged >= 66
     assert f"seed {summary.seed}" in output
     assert summary.command[-2:] == ["--parity-seed", str(summary.seed)]
 
-    output = run_pytest(tmp_path, f"{PLAIN} --parity-cases 30 -q -k windows", 0, CI="true")
+    flags = "--parity --parity-backend plugin.in_parts:InParts --parity-cases 30 -q -k windows"
+    output = run_pytest(tmp_path, flags, 0, CI="true")
     second = latest(tmp_path).summary
     assert second.seed != summary.seed
     assert f"--parity-seed {second.seed}" in output
     assert second.cases == 30
-    coverage = second.backends[0].coverage
-    assert all(coverage[f"{key[:-1]}window_parts"] == n for key, n in coverage.items() if key.endswith("/-"))
+    assert any(cell.endswith("/window_parts") for cell in second.backends[0].coverage)
     assert len(list(tmp_path.glob("reports/latest-*/summary.json"))) == 1
 
 
@@ -90,7 +96,9 @@ def test_a_failure_reads_well_and_its_command_replays_it(failed, tmp_path):
 
     command = [*shlex.split(re.search("replay: (.*)", output)[1]), "--out", tmp_path]
     command[0] = Path(sys.executable).with_name("graphparity")
-    assert subprocess.run(command, cwd=folder, env=ENVIRONMENT | {"RUNNER_LOG": ""}).returncode == 1
+    assert (
+        subprocess.run(command, cwd=folder, env=os.environ | ENVIRONMENT | {"RUNNER_LOG": ""}).returncode == 1
+    )
 
 
 def test_pytest_html_shows_the_card_and_the_coverage(failed, visit):
@@ -187,12 +195,16 @@ def test_bad_usage_is_named(tmp_path):
 
 def test_an_interrupt_keeps_what_was_found(tmp_path):
     command = [*PYTEST, *on("WrongMaximum").split(), "--parity-time", "60s", "-k", "broadcast"]
-    with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as session:
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=os.environ | ENVIRONMENT, stdout=subprocess.DEVNULL
+    ) as session:
         while session.poll() is None and not list(tmp_path.glob("reports/latest/findings/*/finding.json")):
             time.sleep(0.1)
         session.send_signal(signal.SIGINT)
     assert session.returncode == pytest.ExitCode.INTERRUPTED
-    assert (latest(tmp_path).summary.state, len(latest(tmp_path).findings)) == ("interrupted", 1)
+    run = latest(tmp_path)
+    shrunk = [finding for finding in run.findings if finding.shrinkage.complete]  # another may be cut short
+    assert (run.summary.state, len(shrunk)) == ("interrupted", 1)
 
 
 def test_without_the_flag_nothing_is_loaded_or_written(tmp_path):

@@ -3,6 +3,7 @@
 import socket
 import time
 
+import dask
 import psutil
 import pytest
 from distributed import LocalCluster, Nanny
@@ -15,12 +16,13 @@ from graphparity.harness.runs.folder import load_run
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, importable_backends):
-    with LocalCluster(
+    cluster = LocalCluster(
         n_workers=0,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    )
+    try:
         for name in ("even", "odd"):
             options = {"host": "127.0.0.1", "nthreads": 1, "env": {"TEST_MACHINE": name}}
             options |= {"dashboard_address": "127.0.0.1:0", "local_directory": tmp_path_factory.mktemp(name)}
@@ -28,6 +30,9 @@ def cluster(tmp_path_factory, importable_backends):
         cluster.scale(2)
         cluster.wait_for_workers(2)
         yield cluster
+    finally:
+        with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):  # the last test ends its scheduler
+            cluster.close()
 
 
 def test_findings_and_counts_keep_their_machine(cluster, start):
@@ -48,6 +53,20 @@ def test_the_processes_of_a_driver_that_is_killed_are_ended(cluster, start):
     assert launched
     soak.driver.kill()
     wait_for(lambda: not alive(launched), seconds=20)
+
+
+def test_a_worker_can_retire_in_mid_run(cluster, start):
+    cluster.worker_spec["spare"] = cluster.worker_spec["even"]
+    cluster.scale(3)
+    cluster.wait_for_workers(3)
+    spare = cluster.workers["spare"].worker_address
+    soak = start("--backend", PLAIN, "--time", "1h", "--scheduler", cluster.scheduler_address, *CHEAP)
+    soak.wait_until_started()
+    assert spare in cluster.sync(cluster.scheduler.retire_workers, [spare], close_workers=True)
+    done = soak.summary()["cases"]
+    wait_for(lambda: soak.summary()["cases"] > done)
+    soak.driver.terminate()
+    assert soak.driver.wait(10) == 130
 
 
 def test_a_worker_is_lost_in_mid_run_and_every_case_counts_once(cluster, start):
