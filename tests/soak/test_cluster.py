@@ -10,6 +10,7 @@ from distributed import LocalCluster, Nanny
 from soak.expected import coverage_of
 from soak.fixtures import CHEAP, PLAIN
 from soak_process import alive, wait_for
+from support import ROOT
 
 from graphparity.harness.runs.folder import load_run
 
@@ -43,6 +44,18 @@ def test_findings_and_counts_keep_their_machine(cluster, start):
     assert {finding.machine for finding in run.findings} == {"odd"}
     assert {entry.machine for entry in run.summary.backends if entry.checked} == {"even", "odd"}
     assert sum(entry.checked for entry in run.summary.backends) == 20
+
+
+def test_each_machine_imports_a_plugin_or_says_why_not(cluster, start, tmp_path):
+    flags = ("--backend", "fused:Fused", "--cases", 10, "--scheduler", cluster.scheduler_address)
+    plugin, text = tmp_path / "fused.py", (ROOT / "examples/fused/fused.py").read_text()
+    plugin.write_text(f"{text}\nimport os\nassert 'TEST_MACHINE' not in os.environ, 'not here'")
+    soak = start(*flags, "--plugin", plugin)
+    assert soak.driver.wait(120) == 2 and "AssertionError: not here" in soak.output, soak.output
+    assert "Traceback" not in soak.output
+    plugin.write_text(text)
+    soak = start(*flags, "--plugin", plugin, "--max-elements", 8)
+    assert soak.driver.wait(120) == 0, soak.output
 
 
 def test_the_processes_of_a_driver_that_is_killed_are_ended(cluster, start):
