@@ -5,7 +5,6 @@ import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 
 from ...graph.errors import UsageError
 from ..running.process import Process, pump
@@ -52,6 +51,7 @@ class LocalSite:
 
     def open(self, slot: str) -> Link:
         try:
-            return partial(ThreadPoolExecutor(1).submit, WorkerProcess())
+            process, thread = WorkerProcess(), ThreadPoolExecutor(1)
         except OSError as error:
             raise UsageError(f"cannot start {slot}: {error.strerror}; try fewer --workers") from None
+        return lambda orders, seconds: thread.submit(process, orders, seconds)
