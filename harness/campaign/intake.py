@@ -78,5 +78,5 @@ class Intake:
         )
         # A known finding must show its behaviour, which takes a runner.
         unheard = [each for each in alike if each.id not in knew and not findings[each.id].known]
-        grouped = (each for each in unheard if common_trigger(each, finding.signatures()[0]))
+        grouped = (each for each in unheard if common_trigger(each, finding.signatures()[0], lambda _: True))
         return next((twin.id for twin in chain(matching(unheard, facts(finding.sent)), grouped)), None)

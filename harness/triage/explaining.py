@@ -15,12 +15,12 @@ from ..runs.records import Condition, Trigger
 from ..shrinking.cost import fewest_needs
 from ..shrinking.draft import Draft
 from ..shrinking.fillings import refilled, scrambled, shuffled
-from ..shrinking.neighbours import neighbours
+from ..shrinking.neighbours import neighbours, strayed
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.value_edits import counted, is_counted
 from .separating import Description, described, is_declared, separating
 from .triggers import KERNEL, WIDESPREAD, holds, is_about_values, name_of, unmet
-from .variations import other_values
+from .variations import at_the_same_ends, other_values
 
 _SHARE = 0.85  # of the budget; the rest is for the last shrink
 _SUPPORT = 8  # so many passing cases show a need to be real
@@ -128,7 +128,7 @@ class Explanation:
             partial(scrambled, rng=rng, greatest=63),
         ]
         if not self._is_plain:
-            fillings = [
+            fillings = [partial(at_the_same_ends, earlier=own)] + [
                 partial(fill, rng=rng, earlier=own)
                 for fill in (shuffled, refilled)
                 for _ in range(_LIKE_VALUES)
@@ -166,15 +166,25 @@ class Explanation:
                 return
             lacks, doubt = min(doubts, key=lambda pair: len(pair[0]))
             examined.add(lacks)
-            around = list(neighbours(doubt.trial.case))
+            around = list(self._around(doubt.trial.case, lacks, rng))
             samples = self.run(rng.sample(around, min(len(around), _AROUND_A_DOUBT)))
             self._weigh(doubt, lacks, list(samples))
+
+    def _around(self, doubt: Case, lacks: frozenset[str], rng: Random) -> Iterator[Case]:
+        """Its neighbours, or if it lacks a kind of value, failing graphs on other values."""
+        if not any(map(is_about_values, lacks)):
+            yield from neighbours(doubt)
+            return
+        for _ in range(_AROUND_A_DOUBT):
+            graph = Draft(strayed(rng.choice(self.failing).trial.case, rng, 1))
+            if case := refilled(graph, self._values, Draft(doubt)).case():
+                yield case
 
     def _doubts(self) -> Iterator[tuple[frozenset[str], Sample]]:
         """Passing cases, each with what it lacks. Another kernel needs no further reason to pass."""
         for sample in self.passing:
             lacks = unmet(self.trigger, sample.facts)
-            if not (self._other_kernel(sample.facts) or any(map(is_about_values, lacks))):
+            if not self._other_kernel(sample.facts):
                 yield lacks, sample
 
     def _weigh(self, doubt: Sample, lacks: frozenset[str], samples: list[Sample]) -> None:

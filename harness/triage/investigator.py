@@ -216,7 +216,9 @@ class Investigator:
         behaviour = surveyed(explanation, self._recognizer.observer)
         signature = Signature("", self._subject.name, explanation.symptom, explanation.trigger, behaviour)
         for earlier in isolation.earlier:
-            if trigger := common_trigger(earlier, signature):
+            if trigger := common_trigger(
+                earlier, signature, lambda case: self._recognizer.observer.check(Trial(case)) is None
+            ):
                 wider = structs.replace(signature, id=earlier.id, trigger=trigger)
                 if all(self._recognizer.admits(wider, failing) for failing in (culprit, minimal)):
                     return self._repeat(wider, start, minimal)._replace(signature=wider, form=wider)

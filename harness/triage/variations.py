@@ -41,3 +41,14 @@ def _of_one_leaf(leaf: Tensor, rng: Generator) -> Iterator[Array]:
 def _of_kind(kind: tuple[int, int, float], leaf: Tensor, rng: Generator) -> Array:
     least, greatest, unit = kind
     return rng.integers(least, greatest + 1, leaf.type.size) * unit
+
+
+def at_the_same_ends(draft: Draft, earlier: Draft) -> Draft:
+    """Where a leaf held the lowest or the highest value of its dtype, it holds that of its new one."""
+    arrays = {}
+    for name, leaf in draft.leaves.items():
+        if (old := earlier.leaves.get(name)) and old.type.size == leaf.type.size:
+            arrays[name] = leaf.array.copy()
+            for old_end, end in zip(FINITE_RANGE[old.type.dtype], FINITE_RANGE[leaf.type.dtype], strict=True):
+                arrays[name][old.array.reshape(leaf.type.shape) == old_end] = end
+    return draft.with_arrays(arrays)
