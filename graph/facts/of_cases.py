@@ -10,6 +10,8 @@ from ..tensor import Array, Tensor
 
 ORDINARY_MAGNITUDE = 64  # the reducer's plainest values stay below this
 
+INFINITE_EXPONENT = 128  # no finite value of any dtype reaches 2^128
+
 
 def _leaves(case: Case) -> list[Tensor]:
     constants = [node.value for node in case.graph.nodes if isinstance(node, Constant)]
@@ -38,7 +40,7 @@ def _has_negative(case: Case) -> bool:
 
 
 def _large(case: Case) -> int:
-    largest = np.fmin(np.fmax.reduce(np.abs(_numbers(case)), initial=0), 2.0**128)
+    largest = np.fmin(np.fmax.reduce(np.abs(_numbers(case)), initial=0), 2.0**INFINITE_EXPONENT)
     return int(math.log2(largest)) if largest >= ORDINARY_MAGNITUDE else 0
 
 

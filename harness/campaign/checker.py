@@ -22,7 +22,7 @@ from ..triage.known import KnownCase
 from ..triage.ledger import Ledger, Sighting
 from ..triage.passes import PassInvestigator
 from ..triage.subject import Subject
-from ..triage.writeup import Writer
+from ..triage.writeup import FindingWriter
 from .coverage import backend_cells, cells
 from .feeding import Feeder, Judged, Task
 from .pacing import Pacer
@@ -67,7 +67,7 @@ class Checker:
         self.optimizer.greetings = [runner.greeting for runner in panel.values()]
         self._from_files = from_files
         subjects = {name: Subject(name, runner, max_elements) for name, runner in panel.items()}
-        writer = Writer(self.optimizer, subjects, keeps_names=from_files)
+        writer = FindingWriter(self.optimizer, subjects, keeps_names=from_files)
         self._investigators = {
             name: Investigator(subject, self.ledger, known, writer, thorough=from_files)
             for name, subject in subjects.items()

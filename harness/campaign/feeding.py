@@ -10,7 +10,7 @@ from ...backends.protocol import Reply
 from ...backends.registry import BUILT_IN, resolve
 from ...graph.case import Case
 from ..running.joining import joined, shares
-from ..running.runner import Answer, Request, Runner
+from ..running.runner import Answer, Runner, RunnerRequest
 from ..running.trial import Trial
 from ..running.verdict import Failure, Unjudged, Verdict, judge
 
@@ -42,7 +42,7 @@ class _Group(NamedTuple):
     trial: Trial
 
     @property
-    def request(self) -> Request:
+    def request(self) -> RunnerRequest:
         request = self.trial.request
         return request._replace(weight=request.weight + len(self.tasks) // 4)
 

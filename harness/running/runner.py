@@ -34,7 +34,7 @@ _GREETING_BYTES = 1 << 20
 _reply_decoder = msgspec.json.Decoder(Reply)
 
 
-class Request(NamedTuple):
+class RunnerRequest(NamedTuple):
     line: bytes
     weight: float  # how many times the timeout its size earns
     reply_bytes: int  # a longer line cannot be its reply
@@ -83,7 +83,7 @@ class Runner:
         self.spec, self.timeout = spec, timeout
         self._command = command_for(spec)
         self._process: Process | None = None
-        self._pending: deque[Request] = deque()
+        self._pending: deque[RunnerRequest] = deque()
         self._answers: list[Answer] = []
         self._slowest = 0.0  # the most seconds that a reply has taken, for each unit of weight
         self._warm_up: float | None = None  # how long the first reply of a process takes
@@ -167,10 +167,10 @@ class Runner:
                 self.stop()
                 self._launch()
 
-    def ask(self, request: Request, patience: float = 1) -> Answer:
+    def ask(self, request: RunnerRequest, patience: float = 1) -> Answer:
         return exchange({self: [request]}, patience)[self][0]
 
-    def _limit(self, request: Request) -> float:
+    def _limit(self, request: RunnerRequest) -> float:
         limit = (
             max(self.timeout * self._patience, 4 * self._slowest * max(1, self._patience)) * request.weight
         )
@@ -184,7 +184,7 @@ class Runner:
             return limit
         return limit + (min(9 * limit, START_SECONDS) if self._warm_up is None else 3 * self._warm_up)
 
-    def submit(self, requests: Sequence[Request], patience: float = 1) -> list[Answer]:
+    def submit(self, requests: Sequence[RunnerRequest], patience: float = 1) -> list[Answer]:
         """Returns the list that the answers will fill while any runner is waited for, up to a breakdown.
 
         `patience` scales the time limits.
@@ -230,7 +230,7 @@ class Runner:
             self._note_reply(self._pending.popleft(), now)
         _busy.pop(self, None)
 
-    def _note_reply(self, request: Request, now: float) -> None:
+    def _note_reply(self, request: RunnerRequest, now: float) -> None:
         seconds, self._since, self.answered_at = now - self._since, now, now
         if self._history:
             self._slowest = max(self._slowest * 0.999, seconds / request.weight)
@@ -246,7 +246,9 @@ class Runner:
 _busy: dict[Runner, Process] = {}
 
 
-def exchange(work: Mapping[Runner, Sequence[Request]], patience: float = 1) -> dict[Runner, list[Answer]]:
+def exchange(
+    work: Mapping[Runner, Sequence[RunnerRequest]], patience: float = 1
+) -> dict[Runner, list[Answer]]:
     """Run each runner's requests, all runners at once. A runner's answers end at its first breakdown."""
     answers = {runner: runner.submit(requests, patience) for runner, requests in work.items()}
     wait(work)

@@ -10,7 +10,7 @@ from ...graph.passes import Pass, PassError, Rewrite, rewrites
 from ...graph.reference import STRICT, Range, Reference, Traits, evaluate
 from ..runs.records import Kind
 from .elements import element_text, first_index, range_text
-from .runner import Request
+from .runner import RunnerRequest
 
 _WORK_PER_TIMEOUT = 200_000  # elements and window reads; a runner in plain Python still keeps up
 _SMALL = 2000  # elements
@@ -37,7 +37,7 @@ class Trial:
         return self.reference(traits).outputs
 
     @cached_property
-    def request(self) -> Request:
+    def request(self) -> RunnerRequest:
         graph = self.case.graph
         work = sum([kind.size for kind in graph.types.values()])
         # Asking takes time, and in a small graph only a window can take far more steps than it has elements.
@@ -46,7 +46,7 @@ class Trial:
         results = sum([graph.types[name].size for name in graph.outputs])
         line = request_line(self.case)
         weight = max(1, work / _WORK_PER_TIMEOUT)
-        return Request(line, weight, (16 << 20) + 64 * results, len(line) + 6 * results)
+        return RunnerRequest(line, weight, (16 << 20) + 64 * results, len(line) + 6 * results)
 
     def outside(self, greeting: Greeting) -> str | None:
         """Why the backend's own lists rule this case out, if they do."""

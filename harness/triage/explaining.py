@@ -1,6 +1,6 @@
 """Finds out by experiment what a minimal failure needs, and what does not matter."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from random import Random
 from typing import NamedTuple
@@ -109,7 +109,7 @@ class Explanation:
                 if fails_with(tries[-1][1], self.symptom):
                     tries = tries[-1:]
                     break
-            # A simpler case that passes is the surest evidence, so it counts with values like the failure's too.
+            # A simpler case that passes is the surest evidence, so its refills count too.
             is_simpler = (
                 len(tries) > 1
                 and not self._is_plain
@@ -122,7 +122,7 @@ class Explanation:
     def _refills(self, case: Case) -> Iterator[Case]:
         """A neighbour may pass only because its values mask the fault."""
         draft, own, rng = Draft(case), Draft(self._minimal.trial.case), self._values
-        fillings: list[Callable[[Draft], Draft]] = [
+        fillings: Sequence[Callable[[Draft], Draft]] = [
             counted,
             partial(scrambled, rng=rng, least=-4, greatest=4),
             partial(scrambled, rng=rng, greatest=63),

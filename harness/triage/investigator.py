@@ -29,7 +29,7 @@ from .subject import FATAL, HANG_PATIENCE, Subject
 from .surveying import surveyed, tested_for_variation
 from .triggers import finding_id, matching, unmet
 from .witnesses import witness_of
-from .writeup import Writer
+from .writeup import FindingWriter
 
 _MOST_CAUSES = 16  # in one case
 _MOST_STRAYS = 4  # of the witnesses that show a second bug
@@ -42,7 +42,12 @@ FROM_OUTSIDE = {f"was killed by SIG{name}" for name in ("KILL", "TERM", "INT", "
 
 class Investigator:
     def __init__(
-        self, subject: Subject, ledger: Ledger, known: Sequence[KnownCase], writer: Writer, thorough: bool
+        self,
+        subject: Subject,
+        ledger: Ledger,
+        known: Sequence[KnownCase],
+        writer: FindingWriter,
+        thorough: bool,
     ) -> None:
         """A `thorough` one looks behind every repeat for a second cause, as the cases of a file deserve."""
         self._subject, self._ledger, self._writer, self._thorough = subject, ledger, writer, thorough

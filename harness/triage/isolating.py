@@ -42,7 +42,7 @@ class Isolation:
 
 
 def _is_lacking(key: str, found: Facts) -> bool:
-    """To fall short of a number or an extent is not that, since elements can move from one axis to another."""
+    """To fall short of a number or an extent is not that: elements can move from one axis to another."""
     extents = [fact.name for fact in SHAPES] + [
         label for op in OPS.values() for label in op.signature.entries
     ]

@@ -14,7 +14,7 @@ from .investigator import Investigator
 from .known import KnownCase
 from .ledger import Ledger, Sighting
 from .subject import Subject
-from .writeup import Writer
+from .writeup import FindingWriter
 
 
 class PassSubject(Subject):
@@ -62,7 +62,7 @@ class PassInvestigator:
     ) -> None:
         """`specs` has the --pass text of each of the user's passes, by name."""
         self._optimizer, self._specs, self._ledger, self._known = optimizer, specs, ledger, known
-        self._writer = Writer(Optimizer([]), {}, keeps_names)
+        self._writer = FindingWriter(Optimizer([]), {}, keeps_names)
         self._investigators: dict[str, Investigator] = {}
 
     def cause(self, case: Case, wrong: WrongPass) -> Sighting:

@@ -24,7 +24,9 @@ def described(case: Case) -> Description:
     """The facts that an explanation may use. Those of the inputs count only for a fault that needs no op."""
     has_ops = any(node.inputs for node in case.graph.nodes)
     return {
-        key: x for key, x in facts(case).everything().items() if not (has_ops and key.startswith("input."))
+        key: value
+        for key, value in facts(case).everything().items()
+        if not (has_ops and key.startswith("input.")) and name_of(key) != "lenient_result"
     }
 
 
@@ -119,6 +121,8 @@ def _clues(key: str, failing: Sequence[Description], passing: Sequence[Descripti
             *({x if isinstance(x, int) else 0 for x in side} for side in (values, cases_by_value))
         )
     for condition in conditions:
+        if key.startswith("graph.") and condition.most is not None:
+            continue  # more graph can mask a fault, as in maximum(x, x), but it mends no kernel
         yield _Clue(
             key, condition, sum(bits for x, bits in cases_by_value.items() if not meets(condition, x))
         )

@@ -9,7 +9,7 @@ from ...graph.case import Case
 from ...graph.documents import from_document
 from ...graph.limits import MAX_TENSOR_ELEMENTS
 from ...graph.reference import Traits
-from ..running.runner import Request, Runner, exchange
+from ..running.runner import Runner, RunnerRequest, exchange
 from ..running.trial import Trial
 from ..running.verdict import Declined, Failure, Verdict, fails_with, judge
 from ..shrinking.probe import SECONDS, Probe
@@ -40,7 +40,7 @@ class Subject:
         """Replace the process, and have the new one run the given requests."""
         self.runner.stop()
         if earlier:
-            exchange({self.runner: [Request(line, 1 + len(line) / 1e5, 2**30) for line in earlier]})
+            exchange({self.runner: [RunnerRequest(line, 1 + len(line) / 1e5, 2**30) for line in earlier]})
 
     def check_afresh(self, trial: Trial, earlier: Sequence[bytes] = (), patience: float = 1) -> Verdict:
         self.restart(earlier)

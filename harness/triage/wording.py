@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ...graph.case import Case
 from ...graph.facts import fact_named
+from ...graph.facts.of_cases import INFINITE_EXPONENT
 from ...graph.ops import OPS
 from ..runs.records import MALFORMED, Condition, Symptom, Trigger
 from .triggers import KERNEL, name_of
@@ -29,6 +30,8 @@ def _phrase(key: str, condition: Condition) -> str:
     fact, least, most = fact_named(key), condition.least, condition.most
     if condition.among:
         return fact.worded(condition.among)
+    if key == "values.large" and least == INFINITE_EXPONENT:
+        return "an infinite value"
     if most == 0:
         return f"the lack of {fact.worded(number=fact.least)}"
     if least == most:

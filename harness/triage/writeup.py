@@ -17,7 +17,7 @@ from .subject import FATAL, Subject
 from .triggers import holds, name_of
 
 
-class Writer:
+class FindingWriter:
     def __init__(self, optimizer: Optimizer, subjects: Mapping[str, Subject], keeps_names: bool) -> None:
         self._optimizer, self._subjects, self._keeps_names = optimizer, subjects, keeps_names
 

@@ -58,7 +58,7 @@ def _stacked(count: int, array: Array) -> Array:
 
 
 def axes(draft: Draft, bold: bool) -> Edits:
-    """An axis of extent 1 goes or comes, or one axis takes all the elements of another, or all but one."""
+    """An axis of extent 1 goes or comes, or elements move from one axis to another."""
 
     def merged(name: str, source: int, target: int, fewer: int) -> Draft:
         shape = draft.types[name].shape
@@ -66,10 +66,15 @@ def axes(draft: Draft, bold: bool) -> Edits:
         other = resized(draft, {name: picks})
         return other.with_arrays({name: np.resize(draft.leaves[name].array, other.leaves[name].type.shape)})
 
+    def folded(name: str, axis: int, extent: int) -> Draft:
+        half = resized(draft, {name: {axis: span((extent + 1) // 2, extent)}})
+        return half.map_leaves(lambda array: _stacked(2, array) if array.ndim else array)
+
     yield from (partial(resized, draft, {name: {axis: None}}) for name, axis, n in free_axes(draft) if n == 1)
     yield partial(draft.map_leaves, np.ravel)
     for count in () if bold else (1, 2, 3):
         yield partial(draft.map_leaves, partial(_stacked, count))
+    yield from (partial(folded, *longest) for longest in free_axes(draft)[:1] if not bold)
     for name, leaf in draft.leaves.items():
         for source, target in permutations(range(leaf.type.rank), 2):
             if leaf.type.shape[source] > 1:
