@@ -26,17 +26,15 @@ from graphparity.harness.triage.investigator import Investigator
 from graphparity.harness.triage.ledger import Ledger
 from graphparity.harness.triage.subject import Subject
 from graphparity.harness.triage.triggers import holds, name_of
-from graphparity.harness.triage.writeup import Writer
+from graphparity.harness.triage.writeup import FindingWriter
 
 PLAIN = "faults.plain:PlainBackend"
 THRESHOLD = 3
 # The explainer's own faults. Once one is mended, its test fails until its line is deleted.
 WRONGLY_EXPLAINED = {
     ("transpose", "s"): "it asks for an extent ≥ 3, though shape (2, 2) fails too",
-    ("select", "s"): "it asks for an extent ≥ 3, though shape (2, 2) fails too",
     ("broadcast_to", "s"): "no fact counts the elements on the axes that are not stretched",
     ("pad", "s"): "no fact counts the elements on the axes that are not padded",
-    ("conv2d", "groups"): "it asks for channels ≥ 3, and does not name the groups",
 }
 
 
@@ -165,7 +163,7 @@ def test_the_explanation_names_a_planted_fault_and_no_more(op, name, fault):
     if not fired and isinstance(OPS[op].attribute_types.get(name), Quantization):
         assert not any(case.graph.types[case.graph.nodes[0].name].quant for case in cases)
         pytest.skip("its result is never quantized")
-    writer = Writer(Optimizer([]), {subject.name: subject}, keeps_names=False)
+    writer = FindingWriter(Optimizer([]), {subject.name: subject}, keeps_names=False)
     investigator = Investigator(subject, Ledger(), [], writer, thorough=False)
     trial = Trial(fired[0])
     finding = next(investigator.causes(trial.case, trial, subject.check(trial))).finding

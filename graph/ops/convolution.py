@@ -141,6 +141,8 @@ class Conv2d(Sliding, frozen=True, kw_only=True):
             x = {axis: _grouped(groups, new_depth, self.groups, depth)}
             weights = {0: _grouped(groups, new_each, self.groups, each), axis: span(new_depth, depth)}
             yield partial(Edit, self.replace(groups=groups), [x, weights])
+        if self.groups > 1 and not bold:  # as many channels in one group, to tell the two needs apart
+            yield partial(Edit, self.replace(groups=1), [{}, {axis: span(depth * self.groups, depth)}])
         yield from super().variants(bold, *operands)
 
     def cropped(self, picks: Picks, *operands: TensorType) -> Edit:

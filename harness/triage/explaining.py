@@ -1,5 +1,6 @@
 """Finds out by experiment what a minimal failure needs, and what does not matter."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from random import Random
@@ -18,7 +19,7 @@ from ..shrinking.fillings import refilled, scrambled, shuffled
 from ..shrinking.neighbours import neighbours, strayed
 from ..shrinking.probe import Failing, Probe
 from ..shrinking.value_edits import counted, is_counted
-from .separating import Description, described, is_declared, separating
+from .separating import NEARLY_ALL, Description, described, is_declared, separating
 from .triggers import KERNEL, WIDESPREAD, holds, is_about_values, name_of, unmet
 from .variations import at_the_same_ends, other_values
 
@@ -47,9 +48,7 @@ class Explanation:
         self.failing = [Sample(minimal.trial, described(minimal.trial.case), minimal.failure)]
         self.passing: list[Sample] = []
         self.complete, self._support, self._refuted = True, 1, set[str]()
-        self._faulty_kernels: set[tuple[str, str]] = (
-            set()
-        )  # they fail even without a need, by a bug of their own
+        self._faulty_kernels = set[tuple[str, str]]()  # they fail even without a need, by a bug of their own
 
         if probe.cut_short:  # little more can be run, and the shrink has already met some of the needs
             self.passing += [Sample(trial, described(trial.case), None) for trial in probe.passed]
@@ -66,6 +65,7 @@ class Explanation:
         self.complete = not probe.cut_short
         self._support = _SUPPORT if self.complete else 1
         self.trigger = self._separating(self.failing)
+        self._keep_paths_apart()
         self._keep_ops_apart()
 
     @property
@@ -215,6 +215,17 @@ class Explanation:
             if name_of(key) in KERNEL and isinstance(own, set) and isinstance(words := found.get(key), set)
             for word in words - own
         }
+
+    def _keep_paths_apart(self) -> None:
+        """If a further attribute nearly always heals, the few failures that have it are another bug's."""
+        healed = self._unexplained(self.trigger)
+        gains = Counter(key for x in healed for key in x.facts if key not in self.failing[0].facts)
+        for key, count in gains.most_common():
+            others = [sample for sample in self.failing if key in sample.facts]
+            if is_declared(key) and count >= max(2 * _SUPPORT, NEARLY_ALL * len(healed), 4 * len(others)):
+                self.failing = [sample for sample in self.failing if key not in sample.facts]
+                self.trigger = self._separating(self.failing)
+                return
 
     def _keep_ops_apart(self) -> None:
         """Two ops that both fail on anything at all are more likely two faults than one."""

@@ -16,7 +16,7 @@ _Value = int | frozenset[str] | None
 
 _MODULI = (2, 4, 8, 16, 32, 64)  # the widths of vectors and tiles
 _ALIKE_WORDS = ({"nan", "inf", "-inf"}, {"lowest", "highest"})  # a fault may take any of them
-_NEARLY_ALL = 0.8
+NEARLY_ALL = 0.8
 _FREE = structs.asdict(Condition())
 
 
@@ -74,7 +74,7 @@ def separating(failing: Sequence[Description], passing: Sequence[Description], s
             left = (
                 len(passing) - _excluded([other for other in words + chosen if other is not clue]).bit_count()
             )
-            least = max(least, 2, round(_NEARLY_ALL * left))
+            least = max(least, 2, round(NEARLY_ALL * left))
         return _own_share(clue, words + chosen) >= least
 
     for offered in (list(filter(_is_plain, clues)), clues):

@@ -38,6 +38,26 @@ class WrongBoth(Sound):
     version, wrong = "2.5", WrongMaximum.wrong | WrongAdd.wrong
 
 
+class OtherwiseWrongMaximum(Sound):
+    """Where the earlier release lost a NaN, this one gives 77."""
+
+    version, wrong = (
+        "1.1",
+        {"maximum": lambda x, y: np.where(np.isnan(x) | np.isnan(y), np.float32(77), np.fmax(x, y))},
+    )
+
+
+class RaisingMaximum(Sound):
+    version, wrong = "1.2", {"maximum": lambda x, y: 1 / 0}
+
+
+class WithoutMaximum(Sound):
+    def run_node(self, node, operands, case):
+        if node.op == "maximum":
+            raise Unsupported("no more")
+        return super().run_node(node, operands, case)
+
+
 class Refusing(Sound):
     def run(self, case):
         raise Unsupported("not today")

@@ -84,6 +84,28 @@ def test_a_finding_of_the_baseline_does_not_fail_the_gate(fuzzed):
     assert found == [("new", "add"), ("still failing", "maximum")]
 
 
+@pytest.mark.parametrize("replayed", [True, False])
+def test_a_kernel_that_is_wrong_in_another_way_is_new(fuzzed, replayed):
+    new, old = fuzzed("OtherwiseWrongMaximum"), fuzzed("WrongMaximum")
+    backends = (spec("OtherwiseWrongMaximum"),) * replayed
+    (first, *_) = compare(merge([load_run(new)]), merge([load_run(old)]), Options(backends=backends)).entries
+    assert first.status == "new"
+    assert "wrong in another way" in first.note
+    assert ("not replayed" not in first.note) == replayed
+
+
+def test_a_case_that_now_meets_another_error_is_not_still_failing(fuzzed):
+    found, _ = statuses(fuzzed("RaisingMaximum"), fuzzed("WrongMaximum"), backends=(spec("RaisingMaximum"),))
+    assert [status for status, _ in found] == ["new", "not observed"]
+
+
+def test_an_op_that_is_now_declined_is_a_regression(fuzzed):
+    with pytest.raises(typer.Exit) as exit:
+        report([fuzzed("WithoutMaximum")], [fuzzed("Sound")])
+    assert exit.value.exit_code == 1
+    assert "declines every maximum" in Path("reports/combined/summary.md").read_text()
+
+
 def test_a_baseline_finding_under_another_id_is_known_by_its_trigger(tmp_path):
     trigger = {"pool.op": Condition(among=("avg",)), "pool.overhang": Condition(least=1)}
     old, new = (save_run(tmp_path / name, [mismatch(name * 8, trigger=trigger)]) for name in "ab")
