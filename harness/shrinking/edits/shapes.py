@@ -82,7 +82,7 @@ def axes(draft: Draft, bold: bool) -> Edits:
 
 
 def broadcasting(draft: Draft, bold: bool) -> Edits:
-    """An operand that broadcasts is written out in full, or one alone loses an axis or its extent."""
+    """An operand that broadcasts is written out in full, or one alone gains or loses an axis or extent."""
     for node in draft.nodes.values():
         slots = zip(node.inputs, node.signature.slots(len(node.inputs)), strict=True)
         runs = {x: y.least_rank for x, y in slots if x in draft.leaves and y.axes and y.axes[0].broadcasts}
@@ -94,5 +94,6 @@ def broadcasting(draft: Draft, bold: bool) -> Edits:
             )
             others = [full[name], np.array(array, ndmin=len(result)), array[0] if array.ndim else array[None]]
             others += [array.take([end], axis) for axis in range(array.ndim - inner) for end in (0, -1)]
+            others += [] if bold else [_stacked(2, full[name])]
             yield from (partial(draft.with_arrays, {name: other}) for other in others)
         yield partial(draft.with_arrays, full)
