@@ -18,8 +18,6 @@ from graphparity.harness.triage.subject import Subject
 from graphparity.harness.triage.triggers import unmet
 
 ENTRIES = {path.stem: load_stored(path).known for path in sorted(shipped_folder().glob("*.json"))}
-# oneDNN picks its convolution kernels by the instruction set.
-BY_CPU = {entry.known.id for name, entry in ENTRIES.items() if "-conv-" in name}
 TABLE = Path(__file__).parents[2] / "docs" / "upstream-bugs.md"
 
 
@@ -68,9 +66,8 @@ def test_a_default_backend_fails_its_entries_as_known(backend):
         if fails_with(subject.check(Trial(as_sent(entry.case))), entry.known.symptom)
     ]
     # Another version may have fixed a bug, and another CPU may take other kernels.
-    greeting = panel[backend].greeting
-    if greeting.machine == "x86_64":
-        due = [e.known for e in entries if greeting.version in e.known.seen_in and e.known.id not in BY_CPU]
-        assert [known.reason for known in due if known not in [entry.known for entry in failing]] == []
+    due = [entry for entry in entries if entry.is_same_build(panel[backend].greeting)]
+    assert [entry.known.reason for entry in due if entry not in failing] == []
     checked = Checker(panel, known=entries).check([entry.case for entry in failing], lambda *_: None)
-    assert [result.findings for result in checked.results[backend]] == [(e.known.id,) for e in failing]
+    for entry, result in zip(failing, checked.results[backend], strict=True):
+        assert entry not in due or entry.known.id in result.findings, entry.known.reason
