@@ -60,6 +60,11 @@ class Broadcasting(Node, frozen=True, kw_only=True):
             lambda at: any(kind.rank < at.result.rank for kind in at.operands),
             need=True,
         ),
+        Fact(
+            "unlike_shapes",
+            "operands of different shapes",
+            lambda at: len({x.shape for x in at.operands}) > 1,
+        ),
         Fact("smaller_operand", "a smaller {} operand", _smaller_operands),
         Fact("stretched_axis", "a stretched {} axis", _stretched_axes),
         either(
@@ -165,6 +170,7 @@ class Comparison(Broadcasting, frozen=True, kw_only=True):
     facts = (
         *Broadcasting.facts,
         Fact("small_gap", "operands that differ by {reverse} 2^-{number}", _small_gap, lazy=True),
+        Fact("tie", "two equal values", lambda at: bool(np.equal(*at.real_values()).any()), lazy=True),
     )
 
     @classmethod

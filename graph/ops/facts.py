@@ -125,6 +125,10 @@ def rescaling(
             return [1]
         return [scale / quant.scale for scale in scales(at.node, [q.scale for q in at.operand_quants])]
 
+    def is_between_codes(at: "Site") -> bool:
+        sizes = steps(at)
+        return bool((abs(sizes[sizes < _CODES] % 1 - 0.5) < 0.49).any())
+
     def most_steps(at: "Site") -> int | None:
         # With room for any zero point, so that a threshold of the kernel's is one of ours.
         return exponent(steps(at).max(initial=0) + _CODES) if at.result.quant else None
@@ -136,6 +140,7 @@ def rescaling(
             lambda at: exponent(1 / steps(at).min(initial=1)),
             lazy=True,
         ),
+        Fact("between_codes", "a result between two codes", is_between_codes, lazy=True),
         Fact("multiplier", "a ratio of scales {relation} 2^{number}", lambda at: exponent(max(ratios(at)))),
         Fact(
             *("small_multiplier", "a ratio of scales {reverse} 2^-{number}"),

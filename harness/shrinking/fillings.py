@@ -17,9 +17,9 @@ def _each(draft: Draft, draw: Callable[[str, Tensor], Array]) -> Draft:
     return with_offsets(draft, {name: draw(name, leaf) for name, leaf in draft.leaves.items()})
 
 
-def scrambled(draft: Draft, rng: Generator, least: int = 1, greatest: int = 9) -> Draft:
-    """Small whole numbers in no order."""
-    return _each(draft, lambda _, leaf: rng.integers(least, greatest + 1, leaf.type.size))
+def scrambled(draft: Draft, rng: Generator, least: int = 1, greatest: int = 9, unit: float = 1) -> Draft:
+    """Small multiples of `unit` in no order."""
+    return _each(draft, lambda _, leaf: rng.integers(least, greatest + 1, leaf.type.size) * unit)
 
 
 def shuffled(draft: Draft, rng: Generator, earlier: Draft) -> Draft:

@@ -125,7 +125,7 @@ class Explanation:
         fillings: Sequence[Callable[[Draft], Draft]] = [
             counted,
             partial(scrambled, rng=rng, least=-4, greatest=4),
-            partial(scrambled, rng=rng, greatest=63),
+            partial(scrambled, rng=rng, least=4, greatest=255, unit=0.25),
         ]
         if not self._is_plain:
             fillings = [partial(at_the_same_ends, earlier=own)] + [

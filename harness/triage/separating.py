@@ -43,7 +43,8 @@ def is_declared(key: str) -> bool:
 
 def _remoteness(key: str) -> tuple[bool, ...]:
     """Of facts that tell the cases apart equally well, the most direct is named."""
-    return key.startswith("values."), "result" in key, is_about_values(key), not is_declared(key)
+    of_graph = key.startswith("graph.")
+    return key.startswith("values."), "result" in key, is_about_values(key), not is_declared(key), of_graph
 
 
 class _Clue(NamedTuple):
