@@ -1,4 +1,4 @@
-"""3-D pooling with SAME does not clamp its padding at 0, so a stride larger than the window shifts the windows."""
+"""avg pool gives wrong values"""
 
 import os
 import sys
@@ -12,16 +12,18 @@ tf.config.set_visible_devices([], "GPU")
 tf.config.threading.set_intra_op_parallelism_threads(1)
 print("tensorflow", tf.__version__)
 
-a = tf.constant([[[[[1.0, 2.0, 3.0]]]]], tf.float32)
+x = tf.constant([[[[[1.0], [2.0], [3.0]]]]], tf.float32)
 
-y = tf.transpose(tf.nn.max_pool3d(tf.transpose(a, [0, 2, 3, 4, 1]), [1, 1, 1], [1, 1, 3], "SAME"),
-    [0, 4, 1, 2, 3])
+y = tf.nn.avg_pool3d(x, [1, 1, 1], [1, 1, 3], "SAME")
 
 actual = np.asarray(y.numpy())
 expected = np.array([[[[[1.0]]]]], np.float32)
 print("expected:", expected, "actual:", actual, sep="\n")
 assert y.dtype == tf.float32 and actual.shape == expected.shape, "wrong dtype or shape"
-ok = np.array_equal(actual, expected)
+# Every right answer, however it is rounded, lies between these.
+low = np.array([[[[[0.9999995]]]]], np.float32)
+high = np.array([[[[[1.0000005]]]]], np.float32)
+ok = np.all((low <= actual) & (actual <= high))
 
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)

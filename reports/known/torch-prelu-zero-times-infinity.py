@@ -1,4 +1,4 @@
-"""F.prelu tests x > 0 where nn.PReLU documents x >= 0, so 0 with an infinite or NaN slope gives NaN."""
+"""prelu gives wrong values"""
 
 import sys
 from math import inf

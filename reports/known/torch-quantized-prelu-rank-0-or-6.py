@@ -1,4 +1,4 @@
-"""quantized.prelu raises at rank 0 and above 5: its fallback dequantizes the input but not the slopes."""
+"""prelu raises an error"""
 
 import sys
 

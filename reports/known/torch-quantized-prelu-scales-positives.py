@@ -1,4 +1,4 @@
-"""quantized.prelu multiplies positive inputs by 1.0 quantized like the slopes, which is wrong unless a slope's code can hold 1 exactly."""
+"""prelu gives wrong values"""
 
 import sys
 
