@@ -6,6 +6,7 @@ to a multiple of how far those samples spread. Other ops keep their ranges, so a
 still accepts either side of a step.
 """
 
+import math
 import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..case import Case, Graph
-from ..ops import Node
+from ..ops import Node, Pool
 from ..tensor import FLOATS, Array, TensorType
 from .evaluation import evaluate, node_range
 from .precision import FORMATS, stored
@@ -108,7 +109,9 @@ class _Step(NamedTuple):
             return Rounding(worst, worst, is_sum=False)
         total, strict = self.measured()
         least = np.minimum(strict, _SHORT_SUM * self.measured(ONE_ROUNDING)[1])
-        if not (worst > 2 * least + form.normal).any():
+        # A pool may count its terms in the half type too, and in a long window that count stops growing.
+        count_stagnates = isinstance(self.node, Pool) and math.prod(self.node.size) * form.epsilon > 1
+        if count_stagnates or not (worst > 2 * least + form.normal).any():
             return Rounding(worst, worst, is_sum=True)
         # Terms of random sign keep the partial sums small, and their errors come to a fraction of one
         # rounding of Σ|term|. Terms that agree make the errors agree too, until the sum stagnates and the

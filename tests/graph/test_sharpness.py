@@ -54,6 +54,14 @@ def test_errors_that_agree_raise_no_alarm_and_zeros_never_pass_in_silence(dtype,
     assert reference.unjudged == TOO_WIDE or not only(reference).accepts(0 * right).all()
 
 
+def test_a_count_that_stagnates_in_a_half_type_is_covered_by_the_trait_alone():
+    x = tensor([[[[1, 2, -2]]]], "bfloat16")
+    shown = case(pool("avg", "NCHW", (1, 500), padding=((0, 0), (497, 0))), x=x)
+    divided_by_256 = np.full((1, 1, 1, 1), 1 / 256)
+    assert only(Reference(shown, HALF)).accepts(divided_by_256).all()
+    assert not only(Reference(shown)).accepts(divided_by_256).any()
+
+
 def test_one_wide_sum_in_a_half_type_is_judged_unless_it_can_stagnate():
     reference = Reference(shown := stack(1, "bfloat16", side=4), HALF)
     assert reference.proven["r1"].accepts(0 * answer(shown)).all()
