@@ -110,7 +110,7 @@ class _Step(NamedTuple):
         total, strict = self.measured()
         least = np.minimum(strict, _SHORT_SUM * self.measured(ONE_ROUNDING)[1])
         # A pool may count its terms in the half type too, and in a long window that count stops growing.
-        count_stagnates = isinstance(self.node, Pool) and math.prod(self.node.size) * form.epsilon > 1
+        count_stagnates = isinstance(self.node, Pool) and math.prod(self.node.size) > 2 / form.epsilon
         if count_stagnates or not (worst > 2 * least + form.normal).any():
             return Rounding(worst, worst, is_sum=True)
         # Terms of random sign keep the partial sums small, and their errors come to a fraction of one
