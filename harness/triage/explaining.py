@@ -45,13 +45,14 @@ class Explanation:
         self.symptom = minimal.failure.symptom
         self._is_plain = is_counted(Draft(minimal.trial.case))
         self._values, self._tried = np.random.default_rng(0), set[bytes]()
-        self.failing = [Sample(minimal.trial, described(minimal.trial.case), minimal.failure)]
+        self._needs_no_op = not any(node.inputs for node in minimal.trial.case.graph.nodes)
+        self.failing = [self._sample(*minimal)]
         self.passing: list[Sample] = []
         self.complete, self._support, self._refuted = True, 1, set[str]()
         self._faulty_kernels = set[tuple[str, str]]()  # they fail even without a need, by a bug of their own
 
         if probe.cut_short:  # little more can be run, and the shrink has already met some of the needs
-            self.passing += [Sample(trial, described(trial.case), None) for trial in probe.passed]
+            self.passing += [self._sample(trial, None) for trial in probe.passed]
         case = minimal.trial.case
         near = {other_kernel: list[Case]() for other_kernel in (False, True)}
         for other in neighbours(case):
@@ -83,12 +84,13 @@ class Explanation:
 
     def adopts(self, failing: Failing) -> bool:
         """Take in a further failure, unless the trigger would then hold of cases that pass."""
-        return self._adopts(Sample(failing.trial, described(failing.trial.case), failing.failure))
+        return self._adopts(self._sample(*failing))
 
     def _adopts(self, sample: Sample, leeway: int = _SUPPORT) -> bool:
         if not holds(self.trigger, sample.facts):
             trigger = self._separating([*self.failing, sample])
-            if len(self._unexplained(trigger)) > len(self._unexplained(self.trigger)) + leeway:
+            most = len(self._unexplained(self.trigger)) + leeway
+            if not trigger or len(self._unexplained(trigger)) > most:
                 return False
             self.trigger = trigger
         self.failing.append(sample)
@@ -117,7 +119,10 @@ class Explanation:
             )
             for trial, verdict in tries[: 1 + _LIKE_VALUES * is_simpler]:
                 if verdict is None or fails_with(verdict, self.symptom):
-                    yield Sample(trial, described(trial.case), verdict)
+                    yield self._sample(trial, verdict)
+
+    def _sample(self, trial: Trial, failure: Failure | None) -> Sample:
+        return Sample(trial, described(trial.case, with_inputs=self._needs_no_op), failure)
 
     def _refills(self, case: Case) -> Iterator[Case]:
         """A neighbour may pass only because its values mask the fault."""

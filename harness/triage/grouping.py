@@ -70,4 +70,5 @@ def _evidence(signature: Signature, right: bool) -> Evidence:
     """The cases that the trigger accounts for: those that failed inside it, or those that passed outside."""
     witnesses = signature.behaviour.witnesses if signature.behaviour else ()
     cases = (case_of(witness) for witness in witnesses if witness.right == right)
-    return [(case, found) for case in cases if holds(signature.trigger, found := described(case)) != right]
+    evidence = ((case, described(case, with_inputs="input.op" in signature.trigger)) for case in cases)
+    return [(case, found) for case, found in evidence if holds(signature.trigger, found) != right]

@@ -20,13 +20,12 @@ NEARLY_ALL = 0.8
 _FREE = structs.asdict(Condition())
 
 
-def described(case: Case) -> Description:
+def described(case: Case, with_inputs: bool) -> Description:
     """The facts that an explanation may use. Those of the inputs count only for a fault that needs no op."""
-    has_ops = any(node.inputs for node in case.graph.nodes)
     return {
         key: value
         for key, value in facts(case).everything().items()
-        if not (has_ops and key.startswith("input.")) and name_of(key) != "lenient_result"
+        if (with_inputs or not key.startswith("input.")) and name_of(key) != "lenient_result"
     }
 
 
@@ -131,6 +130,8 @@ def _clues(key: str, failing: Sequence[Description], passing: Sequence[Descripti
 
 def _of_words(key: str, failing: list[frozenset[str]]) -> Iterator[Condition]:
     everything, shared = frozenset().union(*failing), frozenset.intersection(*failing)
+    if name_of(key) == "result":
+        shared -= {"positive"}  # nearly all are, and one of zero only masks a fault
     lists = [{word} for word in sorted(shared)]
     if not shared or name_of(key) == "op":
         lists = [set(everything)] if is_declared(key) else [alike & everything for alike in _ALIKE_WORDS]

@@ -1,7 +1,6 @@
 """An explanation names the cause and nothing else, and one cause is one finding."""
 
-import os
-import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +8,17 @@ from faults.cases import case, node, ramp, tensor
 from faults.plain import PlainBackend
 from support import checker_of, findings_of
 
-from graphparity import Hints
+from graphparity import Backend, Hints
+from graphparity.backends.serve import greeting
+from graphparity.harness.running.trial import Optimizer, Trial
+from graphparity.harness.running.verdict import Failure
+from graphparity.harness.runs.records import Symptom
+from graphparity.harness.triage.investigator import Investigator
 from graphparity.harness.triage.keeping import add_known
 from graphparity.harness.triage.known import load_known
+from graphparity.harness.triage.ledger import Ledger
+from graphparity.harness.triage.subject import Subject
+from graphparity.harness.triage.writeup import FindingWriter
 
 
 def found(backend, *cases, **options):
@@ -30,21 +37,33 @@ def test_a_power_of_minus_infinity_needs_its_two_values():
     assert needs == ["-inf in the first operand", "a second operand of 0.5"]
 
 
-class TailCrashes(PlainBackend):
-    def clamp(self, step):
-        if step.x.size > 8 and step.x.size % 4 == 3:
-            os.kill(os.getpid(), signal.SIGABRT)
-        return super().clamp(step)
+class TailCrashes(Subject):
+    """It only says that it crashed, since a new process for each attempt would use up the time to explain."""
+
+    def __init__(self):
+        super().__init__(
+            "tail", SimpleNamespace(spec="tail", greeting=greeting(Backend()), stop=lambda: None)
+        )
+
+    def check(self, trial, patience=1):
+        sizes = [trial.case.graph.types[x.name].size for x in trial.case.graph.nodes if x.op == "clamp"]
+        crashes = any(size > 8 and size % 4 == 3 for size in sizes)
+        return Failure(Symptom("crash", "SIGABRT"), "aborted") if crashes else None
 
 
 def test_a_crash_at_one_remainder_withholds_no_other_length():
-    checker = checker_of("harness.test_explanations:TailCrashes")
-    (finding,) = findings_of(checker, [case(node("clamp", "x"), x=ramp(23))])
-    assert finding.needs == ("a result of ≥ 11 elements (3 modulo 4)",)
-    good = [case(node("clamp", "x"), x=ramp(n)) for n in range(11, 60) if n % 4 != 3]
-    (tally,) = checker.check([case(node("clamp", "x"), x=ramp(27))], lambda *_: None).tallies.values()
-    (tally,) = checker.check(good, lambda *_: None).tallies.values()
-    assert (tally.checked, tally.avoided) == (len(good), 0)
+    def clamp(length):
+        return Trial(case(node("clamp", "x"), x=ramp(length)))
+
+    subject, ledger = TailCrashes(), Ledger()
+    investigator = Investigator(subject, ledger, [], FindingWriter(Optimizer([]), {}, False), thorough=False)
+    sightings = []
+    for trial in (clamp(23), clamp(27)):
+        sightings += investigator.causes(trial.case, trial, subject.check(trial))
+        ledger.record(sightings[-1])
+    assert sightings[0].finding.needs == ("a result of ≥ 11 elements (3 modulo 4)",)
+    assert not any(investigator.avoids(clamp(length)) for length in range(11, 60) if length % 4 != 3)
+    assert investigator.avoids(clamp(31))
 
 
 class IgnoresStrides(PlainBackend):

@@ -117,12 +117,13 @@ def test_a_fault_outside_every_op_is_one_finding():
 
 
 class TwoThresholds(PlainBackend):
+    """Its two faults need the same facts, and differ only in the numbers, which an id leaves out."""
+
     def clamp(self, step):
-        shape = step.x.shape
-        return super().clamp(step) + np.float32(len(shape) == 2 and (shape[0] >= 40 or shape[1] >= 9))
+        return super().clamp(step) + np.float32(step.x.size in (43, 44, 45) or 200 <= step.x.size <= 210)
 
 
 def test_two_causes_never_share_an_id():
-    cases = [case(node("clamp", "x"), x=ramp(*shape)) for shape in ((50, 1), (1, 12))]
+    cases = [case(node("clamp", "x"), x=ramp(*shape)) for shape in ((205,), (44,))]
     findings = findings_of(checker_of("harness.test_findings:TwoThresholds"), cases)
     assert len({finding.id for finding in findings}) == 2
