@@ -47,7 +47,9 @@ class TensorFlow(TensorFlowSliding):
         return self.argument(tuple(values))
 
     def constant(self, tensor: Tensor) -> str:
-        return f"tf.constant({self.data(tensor.array)}, tf.{tensor.type.dtype})"
+        data = self.data(tensor.array)
+        # TensorFlow caches the tensors of Python scalars by value, and takes -0.0 for an earlier 0.0.
+        return f"tf.constant({'np.array(-0.0)' if data == '-0.0' else data}, tf.{tensor.type.dtype})"
 
     def cast(self, x: Value, dtype: DType) -> str:
         return f"tf.cast({x}, tf.{dtype})"

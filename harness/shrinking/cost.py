@@ -20,6 +20,10 @@ def all_elements(case: Case) -> int:
     return sum(kind.size for kind in case.graph.types.values())
 
 
+def work(case: Case) -> int:
+    return sum(node.work(*case.graph.operand_types(node)) for node in case.graph.nodes if node.inputs)
+
+
 def size(case: Case) -> Cost:
     return (*_counts(case), input_elements(case))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from ...graph.case import Case
+from .cost import work
 from .draft import Draft
 from .edits import Editor, graph, made, nodes, shapes, types
 
@@ -33,6 +34,7 @@ _RANDOM_EDITORS = (
     shapes.extents,
 )
 _DRAWS = 4  # for each step, to find an edit that applies and leaves the case valid
+_LITTLE_WORK = 2**16
 
 
 def neighbours(case: Case) -> Iterator[Case]:
@@ -40,17 +42,23 @@ def neighbours(case: Case) -> Iterator[Case]:
     draft, seen = Draft(case), {case.graph: [case]}
     for editor in EDITORS:
         for other in map(made, editor(draft, False)):
-            if other and other not in seen.setdefault(other.graph, []):
+            if other and _is_affordable(other, case) and other not in seen.setdefault(other.graph, []):
                 seen[other.graph].append(other)
                 yield other
 
 
 def strayed(case: Case, rng: Random, steps: int) -> Case:
     """The case after a few edits that are picked at random."""
+    start = case
     for _ in range(_DRAWS * steps):
         edits = list(rng.choice(_RANDOM_EDITORS)(Draft(case), rng.random() < 0.6))
-        if edits and (other := made(rng.choice(edits))) and other != case:
+        if edits and (other := made(rng.choice(edits))) and other != case and _is_affordable(other, start):
             case, steps = other, steps - 1
         if not steps:
             break
     return case
+
+
+def _is_affordable(other: Case, case: Case) -> bool:
+    """One edit can square the work, as a wide window on a long row does, and would use up the time."""
+    return work(other) <= max(_LITTLE_WORK, 4 * work(case))
