@@ -35,7 +35,8 @@ class Observer(NamedTuple):
             gives=tuple(word for word in _STOCK_VALUES if word in words and None not in words),
             within_codes=1 if codes == {1} else None,
             leaks=any(self._leaks(case, values, trigger) for case, values in wrong),
-            separable=bool(wrong) and all(self._is_separable(case, values) for case, values in wrong),
+            separable=bool(wrong)
+            and all(self._is_separable(case, values, trigger) for case, values in wrong),
         )
 
     def conforms(self, failing: Failing, behaviour: Behaviour, trigger: Trigger, direct: bool) -> bool:
@@ -49,7 +50,7 @@ class Observer(NamedTuple):
             return False
         if not behaviour.leaks and self._leaks(case, values, trigger):
             return False
-        return not behaviour.separable or self._is_separable(case, values)
+        return not behaviour.separable or self._is_separable(case, values, trigger)
 
     def _crops(self, case: Case, values: WrongValues) -> Iterator[tuple[Shape, Case, Shape]]:
         """Some wrong elements, each with the case cropped to what it reads, and its index there."""
@@ -61,8 +62,10 @@ class Observer(NamedTuple):
         needs = {key: condition for key, condition in trigger.items() if is_about_values(key)}
         return bool(needs) and any(unmet(needs, facts(crop)) for _, crop, _ in self._crops(case, values))
 
-    def _is_separable(self, case: Case, values: WrongValues) -> bool:
+    def _is_separable(self, case: Case, values: WrongValues, trigger: Trigger) -> bool:
         for index, crop, there in self._crops(case, values):
+            if any(not is_about_values(key) for key in unmet(trigger, facts(crop))):
+                continue  # the crop has lost what the bug needs, and shows nothing
             if (verdict := self.check(Trial(crop))) is None:
                 return False
             if isinstance(verdict, Failure):
