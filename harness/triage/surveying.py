@@ -55,7 +55,10 @@ def surveyed(explanation: Explanation, observer: Observer) -> Behaviour:
         by_lack.setdefault(unmet(trigger, sample.facts), []).append(sample)
     groups = [samples for lacks, samples in by_lack.items() if len(lacks) < 2] or list(by_lack.values())
     kept = _varied(failing, _WITNESSES, _ELEMENTS)
-    kept += [x for group in groups for x in _varied(group, -(-_WITNESSES // len(groups)), _ELEMENTS / 10)]
+    healed = [x for group in groups for x in _varied(group, -(-_WITNESSES // len(groups)), _ELEMENTS / 10)]
+    # To the explanation, a case that only another bug spoils has passed. A witness must be right indeed.
+    again = Probe(observer.check, _EXTRA_SECONDS if explanation.complete else 1)
+    kept += [sample for sample in healed if not isinstance(again(sample.trial), Failure)]
     return replace(behaviour, witnesses=tuple(witness_of(x.trial.case, x.failure) for x in kept))
 
 

@@ -17,6 +17,7 @@ from graphparity.harness.campaign.refreshing import refresh
 from graphparity.harness.shrinking.cost import input_elements
 from graphparity.harness.triage.keeping import add_known, extend_known
 from graphparity.harness.triage.known import entry_for, load_known
+from graphparity.harness.triage.witnesses import case_of
 
 LOWEST = np.finfo(np.float32).min
 
@@ -127,6 +128,12 @@ def test_a_second_bug_that_no_witness_reaches_is_new_and_says_what_it_needs():
     wide = case(pool("max", "NCHW", (1, 1), rounding="ceil"), x=ramp(4100, 1, 1, 1))
     (finding,) = new(met(SeventyOnWideBatches, [wide], entry(DoublesCeil)))
     assert {"rounding=ceil", "batch ≥ 4001"} <= set(finding.needs)
+
+
+def test_a_case_that_only_the_known_bug_spoils_is_no_witness_of_a_right_answer():
+    (finding,) = new(met(AlsoWipes, [ONE_INFINITY], entry(StartsAtLowest)))
+    right = [case_of(witness) for witness in finding.behaviour.witnesses if witness.right]
+    assert right and not met(AlsoWipes, [shown.with_hints(optimize=False) for shown in right])
 
 
 def test_a_known_finding_keeps_the_case_that_failed_in_this_run():
