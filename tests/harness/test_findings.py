@@ -94,7 +94,8 @@ def test_a_long_graph_of_large_tensors_shrinks_to_its_one_wrong_node():
     assert input_elements(finding.case) == 4
 
 
-def test_each_unsound_pass_is_named_and_no_backend_is_blamed():
+def test_each_unsound_pass_is_named_and_no_backend_is_blamed(monkeypatch):
+    monkeypatch.setattr("graphparity.harness.shrinking.probe.ATTEMPTS", 60)  # the blame needs no explanation
     for name in (name for name, fault in FAULTS.items() if fault.is_pass):
         checker = checker_of("faults.plain:PlainBackend", passes=[planted(name)])
         (finding,) = findings_of(checker, [FAULTS[name].minimal])

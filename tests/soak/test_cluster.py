@@ -72,6 +72,7 @@ def test_a_worker_can_retire_in_mid_run(cluster, start):
     cluster.worker_spec["spare"] = cluster.worker_spec["even"]
     cluster.scale(3)
     cluster.wait_for_workers(3)
+    wait_for(lambda: "spare" in cluster.workers)  # the scheduler hears of it before the cluster does
     spare = cluster.workers["spare"].worker_address
     soak = start("--backend", PLAIN, "--time", "1h", "--scheduler", cluster.scheduler_address, *CHEAP)
     soak.wait_until_started()
