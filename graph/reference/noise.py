@@ -152,7 +152,8 @@ class _Samples:
         reach = _DEVIATIONS * random.std(0, ddof=1) + _DRIFTS * np.abs(drifting - centre).max(0)
         if self._roundings[node.name].is_sum:
             likely = stored(Range(centre - reach, centre + reach), dtype, STRICT)
-            trusted = np.isfinite(likely.low + likely.high)
+            # The samples never overflow, so they say nothing of an element that may.
+            trusted = np.isfinite(likely.low + likely.high + accepted.low + accepted.high)
             accepted = _narrowed(accepted, likely, trusted)
         else:
             trusted = _is_explained(accepted, reach)

@@ -8,6 +8,7 @@ from faults.stacks import VALUES, HalfAccumulating, stack
 
 from graphparity.graph.case import Case
 from graphparity.graph.reference import Reference, accepted_outputs
+from graphparity.graph.reference.noise import estimate
 from graphparity.graph.reference.sharpness import TOO_WIDE, UNSPECIFIED
 from graphparity.graph.tensor import FLOATS, Quant
 from graphparity.harness.running.joining import joined
@@ -60,6 +61,13 @@ def test_a_count_that_stagnates_in_a_half_type_is_covered_by_the_trait_alone():
     divided_by_256 = np.full((1, 1, 1, 1), 1 / 256)
     assert only(Reference(shown, HALF)).accepts(divided_by_256).all()
     assert not only(Reference(shown)).accepts(divided_by_256).any()
+
+
+def test_the_estimate_keeps_an_overflow_that_a_half_sum_may_meet():
+    pairs = np.stack([np.full(2000, -65504.0), np.linspace(-300, -9000, 2000)], -1)
+    first, second = pool("avg", "NCHW", (1, 2), name="t"), pool("avg", "NCHW", (1, 1), of="t")
+    accepted = estimate(case(first, second, x=tensor(pairs[None, None], "float16")), HALF)
+    assert (accepted["t"].low == -np.inf).all() and (accepted["y"].low == -np.inf).all()
 
 
 def test_one_wide_sum_in_a_half_type_is_judged_unless_it_can_stagnate():
