@@ -1,4 +1,4 @@
-"""avg pool gives wrong values"""
+"""avg_pool3d marks padding with the lowest finite float, so a real element of that value is left out of the mean."""
 
 import os
 import sys
@@ -13,9 +13,10 @@ tf.config.set_visible_devices([], "GPU")
 tf.config.threading.set_intra_op_parallelism_threads(1)
 print("tensorflow", tf.__version__)
 
-x = tf.constant([[[[[-3.4028234663852886e+38]]]]], tf.float32)
+a = tf.constant([[[[[-3.4028234663852886e+38]]]]], tf.float32)
 
-y = tf.nn.avg_pool3d(x, [1, 1, 1], [1, 1, 1], "VALID")
+y = tf.transpose(tf.nn.avg_pool3d(tf.transpose(a, [0, 2, 3, 4, 1]), [1, 1, 1], [1, 1, 1], "VALID"),
+    [0, 4, 1, 2, 3])
 
 actual = np.asarray(y.numpy())
 expected = np.array([[[[[-3.4028226550889045e+38]]]]], np.float32)

@@ -1,4 +1,4 @@
-"""max pool gives wrong values"""
+"""Max pooling starts from the lowest finite float, so a window of -inf gives -3.4e38."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ print("tensorflow", tf.__version__)
 
 x = tf.constant([[[[-inf]]]], tf.float32)
 
-y = tf.nn.max_pool2d(x, [1, 1], [1, 1], "VALID")
+y = tf.transpose(tf.nn.max_pool2d(tf.transpose(x, [0, 2, 3, 1]), [1, 1], [1, 1], "VALID"), [0, 3, 1, 2])
 
 actual = np.asarray(y.numpy())
 expected = np.array([[[[-inf]]]], np.float32)

@@ -1,4 +1,4 @@
-"""avg pool gives wrong values"""
+"""QuantizedAvgPool truncates the mean of the codes: that of (0, 1, 1) is 0."""
 
 import os
 import sys
@@ -12,12 +12,12 @@ tf.config.set_visible_devices([], "GPU")
 tf.config.threading.set_intra_op_parallelism_threads(1)
 print("tensorflow", tf.__version__)
 
-x = tf.constant([[[[2]]]], tf.uint8)
+a = tf.constant([[[[1, 1]]]], tf.uint8)
 
-y_padded = tf.pad(x, [[0, 0], [0, 0], [0, 2], [0, 0]])
+y_padded = tf.pad(tf.transpose(a, [0, 2, 3, 1]), [[0, 0], [0, 0], [0, 1], [0, 0]])
 y_codes = tf.raw_ops.QuantizedAvgPool(input=tf.bitcast(y_padded, tf.quint8), min_input=0.0,
     max_input=1.0, ksize=[1, 1, 3, 1], strides=[1, 1, 1, 1], padding="VALID").output
-y = tf.bitcast(y_codes, tf.uint8)
+y = tf.transpose(tf.bitcast(y_codes, tf.uint8), [0, 3, 1, 2])
 
 actual = np.asarray(y.numpy())
 expected = np.array([[[[1]]]], np.uint8)

@@ -1,4 +1,4 @@
-"""conv2d crashes"""
+"""With oneDNN, a dilated conv2d with a bias, in channels_last, dies of a segmentation fault when its windows lie wholly in padding."""
 
 import os
 import sys
@@ -15,13 +15,13 @@ torch.set_num_threads(1)
 print("torch", torch.__version__)
 
 x = torch.tensor([[[[1.0, 2.0]]]], dtype=torch.float32)
-weights = torch.tensor([[[[3.0]]], [[[4.0]]], [[[5.0]]], [[[6.0]]]], dtype=torch.float32)
+w = torch.tensor([[[[3.0]]], [[[4.0]]], [[[5.0]]], [[[6.0]]]], dtype=torch.float32)
 bias = torch.tensor([7.0, 8.0, 9.0, 10.0], dtype=torch.float32)
 x_bytes = x.untyped_storage().tolist()
-weights_bytes = weights.untyped_storage().tolist()
+w_bytes = w.untyped_storage().tolist()
 bias_bytes = bias.untyped_storage().tolist()
 
-y = F.conv2d(x.permute(0, 3, 1, 2), weights.permute(0, 3, 1, 2), bias, stride=(1, 2), padding=(0, 1),
+y = F.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), bias, stride=(1, 2), padding=(0, 1),
     dilation=(1, 2), groups=2).permute(0, 2, 3, 1)
 
 actual = y.numpy()
@@ -35,6 +35,6 @@ high = np.array([[[[7.0000043, 8.000005, 9.000006, 10.000007],
     [7.0000043, 8.000005, 9.000006, 10.000007]]]], np.float32)
 ok = np.all((low <= actual) & (actual <= high))
 
-assert x.untyped_storage().tolist() == x_bytes and weights.untyped_storage().tolist() == weights_bytes and bias.untyped_storage().tolist() == bias_bytes, "an input was changed"
+assert x.untyped_storage().tolist() == x_bytes and w.untyped_storage().tolist() == w_bytes and bias.untyped_storage().tolist() == bias_bytes, "an input was changed"
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)

@@ -1,4 +1,4 @@
-"""max pool gives wrong values"""
+"""Max pooling of a oneDNN tensor ignores NaN, which that of a dense tensor propagates."""
 
 import sys
 from math import nan
@@ -10,10 +10,10 @@ import torch.nn.functional as F
 torch.set_num_threads(1)
 print("torch", torch.__version__)
 
-x = torch.tensor([[[[nan]]]], dtype=torch.float32)
-x_bytes = x.untyped_storage().tolist()
+a = torch.tensor([[[[nan]]]], dtype=torch.float32)
+a_bytes = a.untyped_storage().tolist()
 
-y = F.max_pool2d(x.to_mkldnn(), kernel_size=(1, 1), stride=(1, 1)).to_dense()
+y = F.max_pool2d(a.to_mkldnn(), kernel_size=(1, 1), stride=(1, 1)).to_dense()
 
 actual = y.numpy()
 expected = np.array([[[[nan]]]], np.float32)
@@ -21,6 +21,6 @@ print("expected:", expected, "actual:", actual, sep="\n")
 assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
 ok = np.array_equal(actual, expected, equal_nan=True)
 
-assert x.untyped_storage().tolist() == x_bytes, "an input was changed"
+assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)

@@ -1,4 +1,4 @@
-"""add raises an error"""
+"""quantized.add takes a tensor of rank 0 for an empty one, and raises."""
 
 import sys
 
@@ -9,10 +9,10 @@ torch.set_num_threads(1)
 torch.backends.quantized.engine = "qnnpack"
 print("torch", torch.__version__)
 
-a = torch._make_per_tensor_quantized_tensor(torch.tensor(1, dtype=torch.uint8), 1.0, 0)
-a_bytes = a.untyped_storage().tolist()
+x = torch._make_per_tensor_quantized_tensor(torch.tensor(1, dtype=torch.uint8), 1.0, 0)
+x_bytes = x.untyped_storage().tolist()
 
-y = torch.ops.quantized.add(a, a, 1.0, 0)
+y = torch.ops.quantized.add(x, x, 1.0, 0)
 
 actual = y.int_repr().numpy()
 expected = np.array(2, np.uint8)
@@ -20,6 +20,6 @@ print("expected:", expected, "actual:", actual, sep="\n")
 assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
 ok = np.array_equal(actual, expected)
 
-assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
+assert x.untyped_storage().tolist() == x_bytes, "an input was changed"
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)

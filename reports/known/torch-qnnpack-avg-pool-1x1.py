@@ -1,4 +1,4 @@
-"""avg pool raises an error"""
+"""Quantized avg_pool2d with a 1x1 window raises: QNNPACK refuses it, and nothing falls back."""
 
 import sys
 

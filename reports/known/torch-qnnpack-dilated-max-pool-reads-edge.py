@@ -1,4 +1,4 @@
-"""max pool gives wrong values"""
+"""In QNNPACK's dilated max pooling, a tap in the padding reads the edge element, which is not in the window."""
 
 import sys
 
@@ -10,17 +10,17 @@ torch.set_num_threads(1)
 torch.backends.quantized.engine = "qnnpack"
 print("torch", torch.__version__)
 
-x = torch._make_per_tensor_quantized_tensor(torch.tensor([[[1, 2]]], dtype=torch.uint8), 1.0, 0)
-x_bytes = x.untyped_storage().tolist()
+a = torch._make_per_tensor_quantized_tensor(torch.tensor([[[[9, 1, 1]]]], dtype=torch.uint8), 1.0, 0)
+a_bytes = a.untyped_storage().tolist()
 
-y = F.max_pool1d(x, kernel_size=(2,), stride=(1,), padding=(1,), dilation=(2,))
+y = F.max_pool2d(a, kernel_size=(1, 2), stride=(1, 1), padding=(0, 1), dilation=(1, 2))
 
 actual = y.int_repr().numpy()
-expected = np.array([[[2, 1]]], np.uint8)
+expected = np.array([[[[1, 9, 1]]]], np.uint8)
 print("expected:", expected, "actual:", actual, sep="\n")
 assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
 ok = np.array_equal(actual, expected)
 
-assert x.untyped_storage().tolist() == x_bytes, "an input was changed"
+assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)

@@ -1,4 +1,4 @@
-"""avg pool gives wrong values"""
+"""Quantized pooling writes channels last into a contiguous result when an extent of 1 makes the input's memory format ambiguous."""
 
 import sys
 
@@ -9,20 +9,17 @@ import torch.nn.functional as F
 torch.set_num_threads(1)
 print("torch", torch.__version__)
 
-x = torch._make_per_tensor_quantized_tensor(torch.tensor([[[[1]], [[2]]]], dtype=torch.uint8), 1.0, 0)
-x_bytes = x.untyped_storage().tolist()
+a = torch._make_per_tensor_quantized_tensor(torch.tensor([[[[1]], [[2]]]], dtype=torch.uint8), 1.0, 0)
+a_bytes = a.untyped_storage().tolist()
 
-y = F.avg_pool2d(x, kernel_size=(1, 2), stride=(1, 1), padding=(0, 1))
+y = F.max_pool2d(a, kernel_size=(1, 2), stride=(1, 1), padding=(0, 1))
 
 actual = y.int_repr().numpy()
-expected = np.array([[[[0, 0]], [[1, 1]]]], np.uint8)
+expected = np.array([[[[1, 1]], [[2, 2]]]], np.uint8)
 print("expected:", expected, "actual:", actual, sep="\n")
 assert actual.dtype == expected.dtype and actual.shape == expected.shape, "wrong dtype or shape"
-# Every right answer, however it is rounded, lies between these.
-low = np.array([[[[0, 0]], [[1, 1]]]], np.uint8)
-high = np.array([[[[1, 1]], [[1, 1]]]], np.uint8)
-ok = np.all((low <= actual) & (actual <= high))
+ok = np.array_equal(actual, expected)
 
-assert x.untyped_storage().tolist() == x_bytes, "an input was changed"
+assert a.untyped_storage().tolist() == a_bytes, "an input was changed"
 print("right" if ok else "WRONG")
 sys.exit(0 if ok else 1)
