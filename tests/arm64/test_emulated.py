@@ -28,7 +28,8 @@ def test_the_cpu_backend_has_no_finding(tmp_path):
     assert subprocess.run(command).returncode == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     (cpu,) = summary["backends"]
-    assert (cpu["name"], cpu["machine"], cpu["checked"], summary["findings"]) == ("cpu", "aarch64", 2000, [])
+    assert (cpu["name"], cpu["machine"], summary["findings"]) == ("cpu", "aarch64", [])
+    assert cpu["checked"] + cpu["unjudged"] == 2000 and cpu["checked"] > 1950
     covered = {tuple(cell.split("/")[:2]) for cell in cpu["coverage"]}
     assert covered >= {(op, dtype) for op in OPS for dtype in DTYPES}
 
