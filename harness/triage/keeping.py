@@ -1,4 +1,4 @@
-"""Writes known findings: a new entry, a further form of one, or one made afresh."""
+"""Writes known findings: a new entry, or a further form of one."""
 
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,7 @@ from .witnesses import by_case, changes
 
 def add_known(finding: Finding, path: Path, **details: Any) -> None:
     """Store a finding as the case file `path`, with its reproducer beside it."""
-    if not finding.trigger:
-        raise UsageError(
-            f"finding {finding.id} has no trigger ({finding.stability}), so it could hide any bug"
-        )
+    _require_trigger(finding)
     known = replace(entry_for(finding, reason="").known, **details)
     if path.exists() and getattr(known_note(path, load_with_notes(path)[1]), "id", None) != known.id:
         raise UsageError(f"{path} already holds another finding; pass a different --name")
@@ -42,10 +39,7 @@ def extend_known(finding: Finding, path: Path) -> None:
         known and entry and entry.serves(finding.greeted_as) and same_symptom(finding.symptom, known.symptom)
     ):
         raise UsageError(f"{path} is not a known finding with the backend and symptom of {finding.id}")
-    if not finding.trigger:
-        raise UsageError(
-            f"finding {finding.id} has no trigger ({finding.stability}), so it could hide any bug"
-        )
+    _require_trigger(finding)
     other = entry_for(finding, reason="")
     assert other.known.behaviour
     behaviour = combined(known.behaviour or Behaviour(leaks=True), other.known.behaviour)
@@ -60,3 +54,10 @@ def extend_known(finding: Finding, path: Path) -> None:
         known, triggers=tuple(triggers), seen_in=tuple(dict.fromkeys(seen_in)), behaviour=behaviour
     )
     write_atomically(path, case_json(case, **notes | {"known": known}))
+
+
+def _require_trigger(finding: Finding) -> None:
+    if not finding.trigger:
+        raise UsageError(
+            f"finding {finding.id} has no trigger ({finding.stability}), so it could hide any bug"
+        )
