@@ -14,7 +14,8 @@ from .options import Options
 from .recorder import Recorder, new_summary
 from .replaying import backends_for, load_stored
 
-_KEPT = ("id", "reason", "link", "arguable", "versions", "also_on")  # what a person wrote
+# What a person wrote. Without its limits, an entry would excuse more than it did.
+_KEPT = ("id", "reason", "link", "arguable", "versions", "also_on", "gives", "within_codes")
 
 
 def refresh(path: Path, options: Options, chosen: bool) -> bool:

@@ -211,3 +211,11 @@ def test_a_known_bug_of_a_pass_excuses_no_other_in_it():
     known = entry_for(*findings(negates_constants), reason="negates")
     assert [bool(finding.known) for finding in findings(negates_constants, known)] == [True]
     assert [bool(finding.known) for finding in findings(zeroes_constants, known)] == [False]
+
+
+def test_refreshing_keeps_the_limits_that_a_person_set(tmp_path):
+    path = tmp_path / "lowest.json"
+    add_known(first(StartsAtLowest), path, reason="known", gives=("lowest",), within_codes=1)
+    assert refresh(path, Options(backends=(spec(StartsAtLowest),)), chosen=True)
+    known = json.loads(path.read_text())["known"]
+    assert (known["gives"], known["within_codes"]) == (["lowest"], 1)
